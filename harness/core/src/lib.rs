@@ -1,0 +1,1 @@
+//! The checks, token forge and oracles of hopcheck, free of I/O.

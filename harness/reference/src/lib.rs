@@ -1,0 +1,1 @@
+//! Hardened reference targets for hopcheck, with defences that can be switched off.

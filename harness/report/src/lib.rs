@@ -1,0 +1,1 @@
+//! The terminal, JSON and JUnit reports of hopcheck.

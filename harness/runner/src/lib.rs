@@ -1,0 +1,1 @@
+//! The mock parties, target processes and flows of hopcheck.
