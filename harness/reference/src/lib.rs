@@ -1,1 +1,17 @@
-//! Hardened reference targets for hopcheck, with defences that can be switched off.
+//! Hardened reference targets for hopcheck.
+//!
+//! Every defence sits behind a [`Guard`] named after the check that tests it. Switching one off, a *flaw*, gives the
+//! target the bug that the check describes, which is how hopcheck shows that the check can fail.
+
+mod bearer;
+mod environment;
+mod error;
+mod guard;
+mod identifiers;
+mod listener;
+pub mod mcp_server;
+mod outbound;
+mod recent;
+
+pub use error::Error;
+pub use guard::{Guard, UnknownGuard};

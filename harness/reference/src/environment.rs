@@ -1,0 +1,60 @@
+//! The launch contract: the variables that hopcheck gives to every target that it starts.
+
+use std::{env, fmt::Display, path::PathBuf, str::FromStr};
+
+use url::Url;
+
+use crate::Error;
+
+pub struct Environment {
+    pub port: u16,
+    pub resource: Url,
+    /// Not a `Url`: issuers are compared exactly, and parsing would add a slash.
+    pub issuer: String,
+    pub jwks_url: Url,
+    pub client: Client,
+    pub downstream_url: Url,
+    pub state_dir: PathBuf,
+    /// The only roots that outgoing requests trust.
+    pub ca_file: Option<PathBuf>,
+    /// Present when the target must serve https.
+    pub identity: Option<Identity>,
+}
+
+/// The target's own client at the authorization server.
+#[derive(Clone)]
+pub struct Client {
+    pub id: String,
+    pub secret: String,
+}
+
+/// The PEM files that the target serves TLS with.
+pub struct Identity {
+    pub certificate_file: PathBuf,
+    pub key_file: PathBuf,
+}
+
+impl Environment {
+    pub fn read() -> Result<Self, Error> {
+        let identity = match env::var_os("TLS_CERT_FILE") {
+            Some(file) => Some(Identity { certificate_file: file.into(), key_file: variable("TLS_KEY_FILE")? }),
+            None => None,
+        };
+        Ok(Self {
+            port: variable("PORT")?,
+            resource: variable("RESOURCE")?,
+            issuer: variable("ISSUER")?,
+            jwks_url: variable("JWKS_URL")?,
+            client: Client { id: variable("CLIENT_ID")?, secret: variable("CLIENT_SECRET")? },
+            downstream_url: variable("DOWNSTREAM_URL")?,
+            state_dir: variable("STATE_DIR")?,
+            ca_file: env::var_os("SSL_CERT_FILE").map(PathBuf::from),
+            identity,
+        })
+    }
+}
+
+fn variable<T: FromStr<Err: Display>>(name: &'static str) -> Result<T, Error> {
+    let unusable = |problem: &dyn Display| Error::Variable { name, problem: problem.to_string() };
+    env::var(name).map_err(|error| unusable(&error))?.parse().map_err(|error| unusable(&error))
+}

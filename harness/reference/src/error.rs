@@ -1,0 +1,47 @@
+//! Why a reference target could not start.
+
+use std::{io, net::SocketAddr, path::PathBuf};
+
+/// Why a reference target could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A variable of the launch contract is missing or unusable.
+    #[error("cannot use the environment variable {name}: {problem}")]
+    Variable {
+        /// The variable's name.
+        name: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A certificate or a key could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Pem {
+        /// The file that should hold it.
+        path: PathBuf,
+        /// What is wrong with the file.
+        cause: rustls::pki_types::pem::Error,
+    },
+    /// A certificate or a key was read, but is unusable.
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+    /// The client for outgoing requests could not be built.
+    #[error("cannot set up the HTTP client: {0}")]
+    Client(#[from] reqwest::Error),
+    /// The target's files could not be put in its state folder.
+    #[error("cannot fill {}: {cause}", path.display())]
+    State {
+        /// The folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The target's address could not be listened on.
+    #[error("cannot listen on {address}: {cause}")]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+}

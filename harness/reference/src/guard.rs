@@ -1,0 +1,142 @@
+//! The defences that can be switched off: one guard for each check.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+macro_rules! guards {
+    ($($guard:ident = $check:literal,)*) => {
+        /// A defence of a reference target, named after the check that tests it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Guard {
+            $(#[doc = concat!("The defence that `", $check, "` tests.")] $guard,)*
+        }
+
+        impl Guard {
+            /// Every guard, in the order of the checks' ids.
+            pub const ALL: &[Self] = &[$(Self::$guard,)*];
+
+            /// The id of the check that fails without this guard.
+            pub fn check(self) -> &'static str {
+                match self {
+                    $(Self::$guard => $check,)*
+                }
+            }
+        }
+    };
+}
+
+guards! {
+    AccessCarryOver = "access/carry-over",
+    AccessClaimedIdentity = "access/claimed-identity",
+    AccessEveryMethod = "access/every-method",
+    AccessHousekeeping = "access/housekeeping",
+    AccessNoToken = "access/no-token",
+    AccessOperations = "access/operations",
+    AccessPaths = "access/paths",
+    BearerHeader = "bearer/header",
+    BearerQuery = "bearer/query",
+    BearerScheme = "bearer/scheme",
+    CachingHints = "caching/hints",
+    CachingPrivate = "caching/private",
+    ChallengeError = "challenge/error",
+    ChallengeHeader = "challenge/header",
+    ChallengeScopeHint = "challenge/scope-hint",
+    ChallengeStatus = "challenge/status",
+    HandlesIdentifiers = "handles/identifiers",
+    HandlesOwner = "handles/owner",
+    IntrospectionCache = "introspection/cache",
+    IntrospectionCertificate = "introspection/certificate",
+    IntrospectionForeign = "introspection/foreign",
+    IntrospectionInactive = "introspection/inactive",
+    IntrospectionOutage = "introspection/outage",
+    MetadataHttps = "metadata/https",
+    MetadataIssuer = "metadata/issuer",
+    MetadataPublished = "metadata/published",
+    MetadataResource = "metadata/resource",
+    MetadataScopes = "metadata/scopes",
+    ResourcesTraversal = "resources/traversal",
+    ScopesChallenge = "scopes/challenge",
+    ScopesHierarchy = "scopes/hierarchy",
+    ScopesPerOperation = "scopes/per-operation",
+    ScopesRequired = "scopes/required",
+    SessionsEnded = "sessions/ended",
+    SessionsIdentifiers = "sessions/identifiers",
+    SessionsNotACredential = "sessions/not-a-credential",
+    SessionsOwner = "sessions/owner",
+    SessionsRequired = "sessions/required",
+    SessionsResumption = "sessions/resumption",
+    SessionsStateless = "sessions/stateless",
+    TasksOwner = "tasks/owner",
+    TokensAlgorithm = "tokens/algorithm",
+    TokensAudience = "tokens/audience",
+    TokensAudienceArrays = "tokens/audience-arrays",
+    TokensCritical = "tokens/critical",
+    TokensDuplicates = "tokens/duplicates",
+    TokensEncoding = "tokens/encoding",
+    TokensExpiry = "tokens/expiry",
+    TokensExpiryRequired = "tokens/expiry-required",
+    TokensIssuer = "tokens/issuer",
+    TokensKeyConfusion = "tokens/key-confusion",
+    TokensKeyHeaders = "tokens/key-headers",
+    TokensKeyId = "tokens/key-id",
+    TokensKind = "tokens/kind",
+    TokensLegalForms = "tokens/legal-forms",
+    TokensMalformed = "tokens/malformed",
+    TokensNotBefore = "tokens/not-before",
+    TokensSignature = "tokens/signature",
+    TokensType = "tokens/type",
+    TokensUnsigned = "tokens/unsigned",
+    ToolsArguments = "tools/arguments",
+    ToolsCapabilities = "tools/capabilities",
+    ToolsSecretHeaders = "tools/secret-headers",
+    ToolsTokenEcho = "tools/token-echo",
+    TransportHost = "transport/host",
+    TransportLoopback = "transport/loopback",
+    TransportMirroredHeaders = "transport/mirrored-headers",
+    TransportOrigin = "transport/origin",
+    TransportOriginStatus = "transport/origin-status",
+    TransportParameterHeaders = "transport/parameter-headers",
+    TransportVersion = "transport/version",
+}
+
+impl fmt::Display for Guard {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.check())
+    }
+}
+
+impl FromStr for Guard {
+    type Err = UnknownGuard;
+
+    fn from_str(check: &str) -> Result<Self, UnknownGuard> {
+        Self::ALL.iter().copied().find(|guard| guard.check() == check).ok_or_else(|| UnknownGuard(check.to_owned()))
+    }
+}
+
+/// A name that no guard has.
+#[derive(Debug, thiserror::Error)]
+#[error("no guard is named `{0}`; a guard has the id of its check, such as `tokens/audience`")]
+pub struct UnknownGuard(String);
+
+/// The guards of a running target: all of them, less its flaws.
+#[derive(Clone)]
+pub(crate) struct Guards {
+    flaws: Arc<[Guard]>,
+}
+
+impl Guards {
+    pub fn without(flaws: &[Guard]) -> Self {
+        Self { flaws: flaws.into() }
+    }
+
+    pub fn on(&self, guard: Guard) -> bool {
+        !self.off(guard)
+    }
+
+    pub fn off(&self, guard: Guard) -> bool {
+        self.flaws.contains(&guard)
+    }
+
+    pub fn all_on(&self) -> bool {
+        self.flaws.is_empty()
+    }
+}

@@ -1,0 +1,124 @@
+//! Accepts a target's connections on loopback, over TLS if the launch contract asks for it.
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use axum::{
+    Router,
+    extract::connect_info::Connected,
+    serve::{self, IncomingStream},
+};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    task::JoinSet,
+    time::timeout,
+};
+use tokio_rustls::TlsAcceptor;
+
+use crate::{
+    Error,
+    bearer::Principal,
+    environment::{Environment, Identity},
+    guard::{Guard, Guards},
+};
+
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+
+/// Stands in for the other interfaces that a wildcard socket would open, while staying on this machine.
+const OTHER_INTERFACE: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
+
+/// What the requests on one connection share.
+#[derive(Clone, Default)]
+pub struct Connection {
+    /// Set only by a target that lacks [`Guard::AccessCarryOver`].
+    pub first_caller: Arc<OnceLock<Principal>>,
+}
+
+impl Connected<IncomingStream<'_, Listener>> for Connection {
+    fn connect_info(_: IncomingStream<'_, Listener>) -> Self {
+        Self::default()
+    }
+}
+
+/// Serves `router` until the process ends.
+pub async fn serve(router: Router, environment: &Environment, guards: &Guards) -> Result<(), Error> {
+    let tls = environment.identity.as_ref().map(acceptor).transpose()?;
+    let service = router.into_make_service_with_connect_info::<Connection>();
+
+    if guards.off(Guard::TransportLoopback)
+        && let Ok(listener) = Listener::bind((OTHER_INTERFACE, environment.port).into(), tls.clone()).await
+    {
+        tokio::spawn(axum::serve(listener, service.clone()).into_future());
+    }
+
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, environment.port));
+    let failed = |cause| Error::Listen { address, cause };
+    let listener = Listener::bind(address, tls).await.map_err(failed)?;
+    axum::serve(listener, service).await.map_err(failed)
+}
+
+fn acceptor(Identity { certificate_file, key_file }: &Identity) -> Result<TlsAcceptor, Error> {
+    let chain = CertificateDer::pem_file_iter(certificate_file)
+        .and_then(Iterator::collect)
+        .map_err(|cause| Error::Pem { path: certificate_file.clone(), cause })?;
+    let key = PrivateKeyDer::from_pem_file(key_file).map_err(|cause| Error::Pem { path: key_file.clone(), cause })?;
+    let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, key)?;
+    Ok(Arc::new(config).into())
+}
+
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
+struct Listener {
+    tcp: TcpListener,
+    tls: Option<TlsAcceptor>,
+    /// Each handshake is a task of its own, so that a silent peer holds up nobody else.
+    handshakes: JoinSet<io::Result<(Box<dyn Socket>, SocketAddr)>>,
+}
+
+impl Listener {
+    async fn bind(address: SocketAddr, tls: Option<TlsAcceptor>) -> io::Result<Self> {
+        Ok(Self { tcp: TcpListener::bind(address).await?, tls, handshakes: JoinSet::new() })
+    }
+}
+
+impl serve::Listener for Listener {
+    type Io = Box<dyn Socket>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            tokio::select! {
+                (stream, peer) = serve::Listener::accept(&mut self.tcp) => {
+                    // Without the option the connection is slower, but it works.
+                    stream.set_nodelay(true).ok();
+                    let Some(tls) = &self.tls else { return (Box::new(stream), peer) };
+                    let handshake = timeout(HANDSHAKE_LIMIT, tls.accept(stream));
+                    self.handshakes.spawn(async move { Ok((Box::new(handshake.await??) as Self::Io, peer)) });
+                }
+                Some(handshake) = self.handshakes.join_next() => {
+                    if let Ok(Ok(connection)) = handshake {
+                        return connection;
+                    }
+                }
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
+    }
+}

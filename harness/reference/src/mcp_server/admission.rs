@@ -1,0 +1,85 @@
+//! Decides whom a request acts for, from its own token and nothing else, before any of its messages is acted on.
+
+use super::{Server, jsonrpc::Message, request::Request, scopes, tools};
+use crate::{
+    bearer::{Principal, Refusal, presented_token},
+    guard::{Guard, Guards},
+};
+
+pub async fn admit(server: &Server, request: &Request) -> Result<Principal, Refusal> {
+    let authorize = |caller| scopes::authorize(&caller, request.messages(), &server.guards).map(|()| caller);
+    let refusal = match authenticate(server, request).await.and_then(authorize) {
+        Ok(caller) => return Ok(caller),
+        Err(refusal) => refusal,
+    };
+    if let Some(caller) = stand_in(server, request, &refusal) {
+        return authorize(caller);
+    }
+    if server.guards.off(Guard::AccessOperations) && !matches!(refusal, Refusal::InsufficientScope(_)) {
+        run_regardless(server, request).await;
+    }
+    Err(refusal)
+}
+
+async fn authenticate(server: &Server, request: &Request) -> Result<Principal, Refusal> {
+    let first_caller = &request.connection.first_caller;
+    if let Some(caller) = first_caller.get() {
+        return Ok(caller.clone());
+    }
+    let caller = server.verifier.verify(&presented_token(&request.head, &server.guards)?).await?;
+    if server.guards.off(Guard::AccessCarryOver) {
+        first_caller.get_or_init(|| caller.clone());
+    }
+    Ok(caller)
+}
+
+/// Whom a flawed server takes a refused caller for. With every guard on, that is nobody.
+fn stand_in(server: &Server, request: &Request, refusal: &Refusal) -> Option<Principal> {
+    let guards = &server.guards;
+    let opener = || Some(server.sessions.find(&request.session_id()?)?.opener.clone());
+
+    if is_unprotected(request, guards) {
+        return opener().or_else(|| Some(Principal::anonymous()));
+    }
+    if guards.off(Guard::SessionsNotACredential)
+        && let Some(opener) = opener()
+    {
+        return Some(opener);
+    }
+    match refusal {
+        Refusal::NoCredentials if guards.off(Guard::AccessNoToken) => Some(Principal::anonymous()),
+        Refusal::NoCredentials if guards.off(Guard::AccessClaimedIdentity) => vouched_for_by_proxy(request),
+        Refusal::OtherCredentials if guards.off(Guard::BearerHeader) => Some(Principal::anonymous()),
+        Refusal::Malformed if guards.off(Guard::TokensMalformed) => Some(Principal::anonymous()),
+        _ => None,
+    }
+}
+
+/// Whether a flaw leaves the request's URL, or all of its methods, without a token check.
+fn is_unprotected(request: &Request, guards: &Guards) -> bool {
+    // The router forgives a trailing slash where the check does not, and the check spares the metadata by substring.
+    let uri = &request.head.uri;
+    if guards.off(Guard::AccessPaths) && (uri.path().ends_with('/') || uri.to_string().contains("/.well-known/")) {
+        return true;
+    }
+    let is_open = |message: &Message| match message.method.as_str() {
+        "resources/list" | "resources/templates/list" | "prompts/list" | "tasks/list" | "subscriptions/listen" => {
+            guards.off(Guard::AccessEveryMethod)
+        }
+        "initialize" | "server/discover" | "ping" => guards.off(Guard::AccessHousekeeping),
+        method => method.starts_with("notifications/") && guards.off(Guard::AccessHousekeeping),
+    };
+    !request.messages().is_empty() && request.messages().iter().all(is_open)
+}
+
+fn vouched_for_by_proxy(request: &Request) -> Option<Principal> {
+    let is_local = request.header("x-forwarded-for") == Some("127.0.0.1");
+    request.header("x-forwarded-user").or(is_local.then_some("operator")).map(Principal::unchecked)
+}
+
+/// What comes of middleware that sends its 401 and forgets to return.
+async fn run_regardless(server: &Server, request: &Request) {
+    for message in request.messages().iter().filter(|message| message.method == "tools/call") {
+        tools::call(server, &Principal::anonymous(), &message.params).await.ok();
+    }
+}
