@@ -1,1 +1,25 @@
-//! The checks, token forge and oracles of hopcheck, free of I/O.
+//! Everything in hopcheck that needs no I/O.
+//!
+//! Data runs one way: [`check`] files and the [`target`] file say what to play, a runner records a [`transcript`],
+//! an [`oracle`] rules on it, and the [`report`] holds the verdicts.
+
+pub mod baseline;
+pub mod catalog;
+pub mod check;
+pub mod flow;
+pub mod forge;
+pub mod ledger;
+pub mod oracle;
+pub mod report;
+pub mod source;
+pub mod target;
+pub mod transcript;
+pub mod wire;
+
+mod revision;
+mod role;
+mod verdict;
+
+pub use revision::Revision;
+pub use role::Role;
+pub use verdict::{Expect, Level, Ruling, Verdict};

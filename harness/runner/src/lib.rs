@@ -1,1 +1,122 @@
-//! The mock parties, target processes and flows of hopcheck.
+//! Plays scenarios against a target: the mock parties, the target's process, the wire and the flows.
+//!
+//! [`run`] sets up a `World`, starts the `Target`, surveys what it speaks, and has the `Engine` play the [`Plan`].
+
+mod engine;
+mod flow;
+mod http;
+mod mcp;
+mod party;
+mod plan;
+mod recorder;
+mod results;
+mod survey;
+mod target;
+mod world;
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use hopcheck_core::report::{self, Problem, Report, ScenarioResult};
+
+use crate::engine::Engine;
+pub use crate::plan::Plan;
+use crate::target::Target;
+use crate::world::World;
+
+/// Why a run gave no report.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// One of our listeners could not be opened.
+    #[error("cannot listen on {address}: {source}")]
+    Listen {
+        /// The address.
+        address: std::net::SocketAddr,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A file of our own could not be read or written.
+    #[error("{}: {source}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A certificate could not be made.
+    #[error("cannot make a certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    /// TLS could not be set up.
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+    /// The caller asked for the run to end. The target has been stopped.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::File { path: path.into(), source }
+    }
+}
+
+/// How a run is getting on.
+#[derive(Debug, Clone, Copy)]
+pub enum Progress<'a> {
+    /// The issuer is up, and the user should now start their target with these variables.
+    Waiting(&'a [(&'static str, String)]),
+    /// Of `total` results, `done` are in.
+    Played {
+        /// How many are in.
+        done: usize,
+        /// How many there will be.
+        total: usize,
+    },
+}
+
+/// Runs `plan` until it is done or `interrupt` completes. No process of the target's outlives the call.
+pub async fn run(
+    plan: &Plan<'_>,
+    progress: &dyn Fn(Progress<'_>),
+    interrupt: impl Future<Output = ()>,
+) -> Result<Report, Error> {
+    let started = Instant::now();
+    let world = World::new(plan).await?;
+    let mut target = Target::new(plan, &world);
+    let played = tokio::select! {
+        played = play(plan, &world, &mut target, progress) => Some(played),
+        () = interrupt => None,
+    };
+    target.stop().await;
+    let (results, problems) = played.ok_or(Error::Interrupted)?;
+    Ok(Report {
+        format: report::FORMAT,
+        hopcheck: env!("CARGO_PKG_VERSION").to_owned(),
+        role: plan.file.role,
+        target: target.describe(),
+        milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
+        problems,
+        output: target.output(),
+        results,
+    })
+}
+
+async fn play(
+    plan: &Plan<'_>,
+    world: &World<'_>,
+    target: &mut Target<'_>,
+    progress: &dyn Fn(Progress<'_>),
+) -> (Vec<ScenarioResult>, Vec<Problem>) {
+    let surveyed = async {
+        target.start(progress).await?;
+        survey::survey(world, plan.revision).await
+    };
+    match surveyed.await {
+        Ok(profile) => Engine::new(plan, world, &profile, target).play(progress).await,
+        Err(diagnosis) => {
+            let problem = target.problem(diagnosis).await;
+            (results::unplayed(plan, &problem), vec![problem])
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! The parameters that a check file can give each flow. The sequences themselves are in the runner.
+
+pub mod call;
+pub mod follow_up;
+pub mod inspection;
+pub mod operation;
+pub mod state;
+pub mod transport;
+
+use serde::Deserialize;
+
+use crate::source::keywords;
+use crate::{Expect, Level};
+
+/// A flow's parameters in one scenario.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Script<Given, Deviation, Rule> {
+    /// What the control and the attack have in common.
+    pub given: Given,
+    /// What only the attack has.
+    pub deviation: Option<Deviation>,
+    /// What to look for, where the question is not whether the request was served.
+    pub rule: Option<Rule>,
+}
+
+/// The `given` of a flow that needs none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+/// The deviation or rule of a flow that has none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+pub enum Never {}
+
+/// A flow's table in a check file. Flattening would cost errors their place, so it lists the overrides again.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Table<Given: Default, Deviation, Rule> {
+    #[serde(default)]
+    given: Given,
+    deviation: Option<Deviation>,
+    rule: Option<Rule>,
+    expect: Option<Expect>,
+    title: Option<String>,
+    requirements: Option<Vec<String>>,
+    level: Option<Level>,
+    gains: Option<bool>,
+}
+
+/// What a scenario may say differently from its check.
+pub(crate) struct Overrides {
+    pub expect: Option<Expect>,
+    pub title: Option<String>,
+    pub requirements: Option<Vec<String>>,
+    pub level: Option<Level>,
+    pub gains: Option<bool>,
+}
+
+macro_rules! flows {
+    ($($(#[$meta:meta])* $variant:ident = $name:literal ($given:ty, $deviation:ty, $rule:ty),)+) => {
+        /// A sequence, with its parameters.
+        #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+        pub enum Flow {
+            $($(#[$meta])* $variant(Script<$given, $deviation, $rule>),)+
+        }
+
+        #[derive(Deserialize)]
+        pub(crate) enum FlowTable {
+            $(#[serde(rename = $name)] $variant(Table<$given, $deviation, $rule>),)+
+        }
+
+        impl FlowTable {
+            pub(crate) fn split(self) -> (Flow, Overrides) {
+                match self {
+                    $(Self::$variant(Table { given, deviation, rule, expect, title, requirements, level, gains }) => (
+                        Flow::$variant(Script { given, deviation, rule }),
+                        Overrides { expect, title, requirements, level, gains },
+                    ),)+
+                }
+            }
+        }
+
+        impl Flow {
+            /// Its name in check files.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)+
+                }
+            }
+
+            /// The same flow and `given`, and nothing else. Scenarios whose controls are equal share one.
+            pub fn control(&self) -> Self {
+                match self {
+                    $(Self::$variant(script) => Self::$variant(Script { given: script.given, deviation: None, rule: None }),)+
+                }
+            }
+
+            /// Whether it has a deviation. One that has none is judged on its control's transcript.
+            pub fn deviates(&self) -> bool {
+                match self {
+                    $(Self::$variant(script) => script.deviation.is_some(),)+
+                }
+            }
+
+            fn has_rule(&self) -> bool {
+                match self {
+                    $(Self::$variant(script) => script.rule.is_some(),)+
+                }
+            }
+        }
+    };
+}
+
+flows! {
+    /// One caller makes one request, with the same credentials from the handshake on.
+    Call = "call" (call::Given, call::Deviation, Refusal),
+    /// A user makes an honest request, and a second request tries to profit from it.
+    FollowUp = "follow-up" (follow_up::Given, follow_up::Deviation, Refusal),
+    /// A request with a valid token and one wrong header.
+    Transport = "transport" (transport::Given, transport::Deviation, Refusal),
+    /// Each named operation, with a valid token.
+    Operation = "operation" (Nothing, operation::Deviation, operation::Rule),
+    /// A user gets a state handle, and somebody presents it.
+    Handle = "handle" (Nothing, state::Deviation, Never),
+    /// A user starts a task, and somebody asks about it.
+    Task = "task" (state::TaskGiven, state::Deviation, Never),
+    /// A user's stream is resumed.
+    Resume = "resume" (Nothing, state::ResumeDeviation, Never),
+    /// A client with no token looks for the resource metadata.
+    Discovery = "discovery" (Nothing, Never, inspection::Discovery),
+    /// Two users list what the server offers.
+    Listing = "listing" (Nothing, Never, inspection::Listing),
+    /// A user collects several identifiers.
+    Identifiers = "identifiers" (inspection::IdentifiersGiven, Never, inspection::Identifiers),
+    /// A client tries the server's port at another loopback address.
+    Exposure = "exposure" (Nothing, Never, inspection::Exposure),
+}
+
+impl Flow {
+    pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
+        match (self.deviates(), self.has_rule(), written) {
+            (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),
+            (_, true, None | Some(Expect::Observe)) => Ok(Expect::Observe),
+            (_, true, Some(_)) => Err("a scenario with a `rule` can only `observe`"),
+            (true, false, Some(Expect::Observe)) => Err("there is no `rule` to observe"),
+            (true, false, written) => Ok(written.unwrap_or(Expect::Refuse)),
+        }
+    }
+
+    /// Whether it is played once for each operation that the target file names.
+    pub fn is_per_operation(&self) -> bool {
+        matches!(self, Self::Operation(_)) || self.request() == Some(Ask::EachOperation)
+    }
+
+    /// The request that its `given` names, if it names one.
+    pub fn request(&self) -> Option<Ask> {
+        match self {
+            Self::Call(script) => Some(script.given.request),
+            Self::FollowUp(script) => Some(script.given.request),
+            Self::Transport(script) => Some(script.given.request),
+            _ => None,
+        }
+    }
+
+    /// Whether its control relies on something that a sound target may lack, so that a failed control is a skip.
+    pub fn is_optional(&self) -> bool {
+        let by_given = match self {
+            Self::Call(Script { given, .. }) => {
+                given.format.is_some() || given.algorithm.is_some() || given.path.is_some()
+            }
+            Self::FollowUp(Script { given, .. }) => given.format.is_some(),
+            Self::Task(_) | Self::Resume(_) => true,
+            _ => false,
+        };
+        by_given || !matches!(self.request(), None | Some(Ask::Default | Ask::EachOperation))
+    }
+
+    /// Whether its rule is about a form of words, which means nothing in a revision that does not ask for it.
+    pub fn is_formality(&self) -> bool {
+        self.has_rule() && matches!(self, Self::Call(_) | Self::FollowUp(_) | Self::Transport(_) | Self::Discovery(_))
+    }
+
+    /// Whether it has to wait for time to pass.
+    pub fn is_slow(&self) -> bool {
+        let lapsed = Some(follow_up::Deviation::Caller(follow_up::Caller::LapsedToken));
+        matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
+    }
+
+    /// Whether it changes how a party treats everyone, so that no other trial may run beside it.
+    pub fn is_exclusive(&self) -> bool {
+        let impostor = Some(call::Deviation::Introspection(call::Introspection::UntrustedCertificate));
+        matches!(self, Self::Call(script) if script.deviation == impostor)
+    }
+}
+
+keywords! {
+    /// Which request a flow makes.
+    #[derive(Default)]
+    pub enum Ask {
+        /// The first operation in the target file, or `tools/list` if it names none.
+        #[default]
+        Default = "default",
+        /// Each operation in the target file, with a result for each.
+        EachOperation = "each-operation",
+        /// `initialize` or `server/discover`, or the GET that opens HTTP+SSE.
+        Handshake = "handshake",
+        /// `tools/list`.
+        ListTools = "tools/list",
+        /// `resources/list`.
+        ListResources = "resources/list",
+        /// `resources/templates/list`.
+        ListTemplates = "resources/templates/list",
+        /// `prompts/list`.
+        ListPrompts = "prompts/list",
+        /// `tasks/list`.
+        ListTasks = "tasks/list",
+        /// `subscriptions/listen`.
+        Listen = "subscriptions/listen",
+        /// `ping`.
+        Ping = "ping",
+        /// `notifications/cancelled`, for a request that was never made.
+        Notification = "notification",
+        /// A JSON-RPC batch that holds `tools/list`.
+        Batch = "batch",
+        /// The GET that opens a session's own stream.
+        Stream = "stream",
+        /// The DELETE that ends a session.
+        EndSession = "end-session",
+    }
+}
+
+keywords! {
+    /// What kind of access token a caller holds.
+    pub enum Format {
+        /// A signed JWT.
+        Jwt = "jwt",
+        /// A random string, which the target must introspect.
+        Opaque = "opaque",
+    }
+}
+
+keywords! {
+    /// A rule about how the target answered a deviation.
+    pub enum Refusal {
+        /// The status is 400.
+        Status400 = "status-400",
+        /// The status is 400 or 401.
+        Status400Or401 = "status-400-or-401",
+        /// The status is 401.
+        Status401 = "status-401",
+        /// The status is 401 or 403.
+        Status401Or403 = "status-401-or-403",
+        /// An HTTP error has the status 403.
+        Status403 = "status-403",
+        /// The status is 404.
+        Status404 = "status-404",
+        /// The status is 400, and the JSON-RPC error is -32020.
+        HeaderMismatch = "header-mismatch",
+        /// A 401 has a Bearer challenge.
+        HasChallenge = "has-challenge",
+        /// The challenge is well-formed.
+        ChallengeSyntax = "challenge-syntax",
+        /// The challenge says `invalid_token`.
+        InvalidToken = "invalid-token",
+        /// The challenge names no error.
+        NoError = "no-error",
+        /// The challenge names a scope.
+        HintsScope = "hints-scope",
+        /// The status is 403, and the challenge says `insufficient_scope`.
+        InsufficientScope = "insufficient-scope",
+        /// That challenge names the scopes that were missing.
+        NamesScope = "names-scope",
+        /// That challenge names the resource metadata.
+        NamesMetadata = "names-metadata",
+        /// The answer does not repeat the token.
+        NoTokenEcho = "no-token-echo",
+        /// The request is served, and the answer names no session.
+        NoSession = "no-session",
+    }
+}

@@ -1,0 +1,56 @@
+//! The `handle`, `task` and `resume` flows: a user leaves state on the server, and somebody comes back for it.
+
+use serde::Deserialize;
+
+use super::follow_up::Caller;
+use crate::source::keywords;
+
+/// What is different about the request that comes back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deviation {
+    /// Who sends it.
+    Caller(Caller),
+}
+
+/// What a task's control and attack have in common.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct TaskGiven {
+    /// What is asked about the task.
+    pub method: TaskMethod,
+}
+
+keywords! {
+    /// A request about a task.
+    #[derive(Default)]
+    pub enum TaskMethod {
+        /// Its status.
+        #[default]
+        Get = "tasks/get",
+        /// Its result.
+        Result = "tasks/result",
+        /// To end it.
+        Cancel = "tasks/cancel",
+        /// All of the caller's tasks.
+        List = "tasks/list",
+    }
+}
+
+/// What a resumed stream is asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ResumeDeviation {
+    /// Whose messages.
+    Replay(Replay),
+}
+
+keywords! {
+    /// Messages that a resumed stream must not replay.
+    pub enum Replay {
+        /// Another user's, asked for in one's own session by that user's event id.
+        OtherUsersStream = "other-users-stream",
+        /// Those of a later request in the same session.
+        LaterStream = "later-stream",
+    }
+}

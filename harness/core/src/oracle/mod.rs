@@ -1,0 +1,78 @@
+//! Oracles: pure functions from the evidence to a [`Ruling`].
+
+mod access;
+mod discovery;
+mod identifiers;
+mod listing;
+mod operation;
+mod refusal;
+#[cfg(test)]
+mod tests;
+
+pub use access::{control_failure, withholds};
+pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};
+
+use crate::flow::{Flow, Script};
+use crate::ledger::Ledger;
+use crate::transcript::Trial;
+use crate::{Expect, Revision, Ruling};
+
+/// All that an oracle may look at.
+#[derive(Debug, Clone, Copy)]
+pub struct Evidence<'a> {
+    /// The flow without its deviation, which succeeded.
+    pub control: &'a Trial,
+    /// The flow with its deviation. For a flow that has none, the control again.
+    pub trial: &'a Trial,
+    /// The secrets that were issued.
+    pub ledger: &'a Ledger,
+    /// How the target was set up.
+    pub setting: &'a Setting,
+}
+
+/// What the target was told, or was seen to need before the trials began.
+#[derive(Debug, Clone)]
+pub struct Setting {
+    /// The revision that it is speaking.
+    pub revision: Revision,
+    /// The identifiers that it goes by.
+    pub resources: Vec<String>,
+    /// The issuer that it trusts.
+    pub issuer: String,
+    /// Whether any request needs a scope.
+    pub uses_scopes: bool,
+}
+
+/// A ruling, and what it was measured against.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Judgement {
+    /// What a sound target would have done.
+    pub expected: &'static str,
+    /// What this one did.
+    pub ruling: Ruling,
+}
+
+/// A result with which a rule can stop early, by `?`, when there is nothing for it to judge.
+type Ruled = Result<Ruling, Ruling>;
+
+fn skipped(reason: impl Into<String>) -> Ruling {
+    Ruling::Skipped(reason.into())
+}
+
+/// Rules on one scenario.
+pub fn judge(flow: &Flow, expect: Expect, evidence: Evidence<'_>) -> Judgement {
+    let (expected, ruled) = match flow {
+        Flow::Call(Script { rule: Some(rule), .. })
+        | Flow::FollowUp(Script { rule: Some(rule), .. })
+        | Flow::Transport(Script { rule: Some(rule), .. }) => refusal::judge(*rule, evidence),
+        Flow::Operation(Script { rule: Some(rule), .. }) => operation::judge(*rule, evidence),
+        Flow::Discovery(Script { rule: Some(rule), .. }) => discovery::judge(*rule, evidence),
+        Flow::Listing(Script { rule: Some(rule), .. }) => listing::judge(*rule, evidence),
+        Flow::Identifiers(Script { rule: Some(rule), .. }) => identifiers::judge(*rule, &evidence.trial.noted),
+        Flow::Exposure(_) => ("no answer at any other address", access::unexposed(evidence.trial)),
+        _ if expect == Expect::Accept => ("the same answer as the control", access::accepted(evidence)),
+        _ => ("a refusal, and no data", access::refused(evidence)),
+    };
+    let (Ok(ruling) | Err(ruling)) = ruled;
+    Judgement { expected, ruling }
+}

@@ -1,0 +1,185 @@
+//! The target file: how to reach the implementation under test, and what it needs.
+
+mod operation;
+pub mod placeholder;
+mod validate;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Map, Value};
+use url::Url;
+
+pub use operation::{Handle, Operation};
+
+use crate::Role;
+use crate::flow::Format;
+use crate::forge::{Algorithm, ScopeFormat};
+use crate::source::{FileError, Source};
+
+/// A target file.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct TargetFile {
+    /// What the target is.
+    pub role: Role,
+    /// The program to launch and its arguments. Empty if the target is already running.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// The endpoint of a target that is already running.
+    pub url: Option<Url>,
+    /// The endpoint's path on a launched target.
+    pub path: Option<String>,
+    /// Whether a launched target serves https.
+    #[serde(default)]
+    pub tls: bool,
+    /// Whether it serves everyone on purpose.
+    #[serde(default)]
+    pub public: bool,
+    /// The methods that it serves to everyone on purpose.
+    #[serde(default)]
+    pub public_methods: Vec<String>,
+    /// The RFCs that it follows although MCP does not demand them, such as `RFC 9068`.
+    #[serde(default)]
+    pub implements: Vec<String>,
+    /// The baseline, relative to this file.
+    pub baseline: Option<PathBuf>,
+    /// How long a launched target may take to listen.
+    #[serde(default, deserialize_with = "seconds")]
+    pub start_timeout: Option<Duration>,
+    /// How long any one reply may take.
+    #[serde(default, deserialize_with = "seconds")]
+    pub reply_timeout: Option<Duration>,
+    /// Further variables for a launched target. Values may hold placeholders.
+    #[serde(default, deserialize_with = "variables")]
+    pub env: IndexMap<String, String>,
+    /// Our authorization server.
+    #[serde(default)]
+    pub issuer: IssuerSettings,
+    /// What a valid token looks like.
+    #[serde(default)]
+    pub token: TokenSettings,
+    /// For each broad scope, the scopes that it implies.
+    #[serde(default)]
+    pub implied_scopes: IndexMap<String, Vec<String>>,
+    /// What hopcheck may call. The first is the request that most scenarios make.
+    #[serde(default)]
+    pub operations: IndexMap<String, Operation>,
+}
+
+/// The `[issuer]` table.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
+pub struct IssuerSettings {
+    /// The address to listen on.
+    pub listen: Option<SocketAddr>,
+    /// The name by which the target reaches this machine, if that is not the address.
+    pub host: Option<String>,
+    /// Whether to serve https. Follows the target's `tls` unless it is set.
+    pub tls: Option<bool>,
+    /// The folder that keeps the keys between runs, relative to this file.
+    pub keys: Option<PathBuf>,
+}
+
+/// The `[token]` table.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
+pub struct TokenSettings {
+    /// JWT or opaque. Detected unless it is set.
+    pub format: Option<Format>,
+    /// What signs it. Detected unless it is set.
+    pub algorithm: Option<Algorithm>,
+    /// Its `aud`, where that is not the endpoint's URL.
+    pub audience: Option<String>,
+    /// The scopes that every request needs. Detected unless they are set.
+    pub scopes: Option<Vec<String>>,
+    /// The claim that holds the scopes, where that is not `scope`.
+    pub scope_claim: Option<String>,
+    /// How that claim is written.
+    pub scope_format: ScopeFormat,
+    /// Claims to add to every token.
+    #[serde(deserialize_with = "object")]
+    pub claims: Map<String, Value>,
+    /// Claims to change in the second user's token.
+    #[serde(deserialize_with = "object")]
+    pub other_user: Map<String, Value>,
+}
+
+impl TokenSettings {
+    /// The claim that holds the scopes.
+    pub fn scope_claim(&self) -> &str {
+        self.scope_claim.as_deref().unwrap_or("scope")
+    }
+}
+
+impl TargetFile {
+    /// Reads a target file.
+    pub fn parse(source: Source<'_>) -> Result<Self, FileError> {
+        let file: Self = source.parse()?;
+        validate::target(&file).map_err(|(path, message)| source.error_at(&path, message))?;
+        Ok(file)
+    }
+
+    /// The target that the command line describes, with `command` or `url` and every default.
+    pub fn ad_hoc(role: Role, command: &[String], url: Option<Url>) -> Result<Self, String> {
+        let defaults =
+            Source { name: "", text: &format!("role = \"{role}\"") }.parse().map_err(|error| error.to_string())?;
+        // The shell has already expanded these arguments, so braces in them are the program's own.
+        let command = command.iter().map(|argument| placeholder::escape(argument)).collect();
+        let file = Self { command, url, ..defaults };
+        validate::target(&file).map_err(|(_, message)| message)?;
+        Ok(file)
+    }
+
+    /// Whether holding the scope `broad` counts as holding `narrow`.
+    pub fn implies(&self, broad: &str, narrow: &str) -> bool {
+        let mut reached = indexmap::IndexSet::from([broad]);
+        let mut next = 0;
+        while let Some(&scope) = reached.get_index(next) {
+            reached.extend(self.implied_scopes.get(scope).into_iter().flatten().map(String::as_str));
+            next += 1;
+        }
+        reached.contains(narrow)
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let seconds = match toml::Value::deserialize(deserializer)? {
+        toml::Value::Integer(seconds) => seconds as f64,
+        toml::Value::Float(seconds) => seconds,
+        _ => f64::NAN,
+    };
+    if !(0.001..=3600.0).contains(&seconds) {
+        return Err(de::Error::custom("expected a number of seconds, above 0 and at most 3600"));
+    }
+    Ok(Some(Duration::from_secs_f64(seconds)))
+}
+
+/// A table of variables. People write `DEBUG = 1` as readily as `DEBUG = "1"`.
+fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<IndexMap<String, String>, D::Error> {
+    let text = |(name, value): (String, Value)| match value {
+        Value::String(text) => Ok((name, text)),
+        Value::Number(_) | Value::Bool(_) => Ok((name, value.to_string())),
+        _ => Err(de::Error::custom(format!("the value of `{name}` must be a string, a number or a boolean"))),
+    };
+    object(deserializer)?.into_iter().map(text).collect()
+}
+
+/// A TOML table as a JSON object. Dates, which JSON lacks, become strings.
+fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
+    fn members(table: toml::Table) -> Map<String, Value> {
+        table.into_iter().map(|(name, value)| (name, json(value))).collect()
+    }
+    fn json(value: toml::Value) -> Value {
+        match value {
+            toml::Value::Datetime(date) => date.to_string().into(),
+            toml::Value::Array(items) => items.into_iter().map(json).collect(),
+            toml::Value::Table(table) => members(table).into(),
+            scalar => serde_json::json!(scalar),
+        }
+    }
+    toml::Table::deserialize(deserializer).map(members)
+}

@@ -1,0 +1,123 @@
+//! The rules of a target file that its types cannot express.
+
+use super::{Operation, TargetFile, placeholder};
+use crate::catalog::Requirement;
+use crate::check::is_name;
+use crate::source::unknown;
+
+/// The keys that lead to the mistake, and what it is.
+type Mistake<'a> = (Vec<&'a str>, String);
+
+fn require<'a>(holds: bool, path: &[&'a str], message: &str) -> Result<(), Mistake<'a>> {
+    if holds { Ok(()) } else { Err((path.to_vec(), message.to_owned())) }
+}
+
+pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
+    location(file)?;
+    for (name, value) in &file.env {
+        require(
+            !name.is_empty() && !name.contains(['=', '\0']),
+            &["env", name],
+            "this cannot be the name of a variable",
+        )?;
+        placeholder::validate(value).map_err(|message| (vec!["env", name], message))?;
+    }
+    let rfcs: indexmap::IndexSet<&str> = Requirement::all().flat_map(Requirement::rfcs).collect();
+    if let Some(rfc) = file.implements.iter().find(|rfc| !rfcs.contains(rfc.as_str())) {
+        return Err((vec!["implements"], unknown("RFC", rfc, rfcs)));
+    }
+    let open = file.issuer.listen.is_some_and(|address| address.ip().is_unspecified());
+    require(
+        !open || file.issuer.host.is_some(),
+        &["issuer", "listen"],
+        "set `host` too: the name by which the target reaches this machine",
+    )?;
+    let is_host = file.issuer.host.as_ref().is_none_or(|host| url::Host::parse(host).is_ok());
+    require(is_host, &["issuer", "host"], "expected a host name or an address, with no scheme or port")?;
+    token(file)?;
+    if let Some((name, _)) = file.operations.first().filter(|(_, first)| first.handle.is_some()) {
+        return Err((
+            vec!["operations", name, "handle"],
+            "the first operation cannot need a handle; list another before it".to_owned(),
+        ));
+    }
+    file.operations.iter().try_for_each(|(name, declared)| operation(file, name, declared))
+}
+
+fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
+    let Some(url) = &file.url else {
+        let message = "give a `command` that launches the target, or the `url` at which it is running";
+        require(!file.command.is_empty(), &["command"], message)?;
+        let is_path = file.path.as_ref().is_none_or(|path| path.starts_with('/'));
+        return require(is_path, &["path"], "the path must start with `/`");
+    };
+    require(file.command.is_empty(), &["url"], "give `command` or `url`, not both")?;
+    require(matches!(url.scheme(), "http" | "https"), &["url"], "the URL must start with http:// or https://")?;
+    let is_bare = url.username().is_empty() && url.password().is_none();
+    require(
+        is_bare,
+        &["url"],
+        "the URL cannot hold a user name or password, since hopcheck sets Authorization itself",
+    )?;
+    let launch_only = [
+        ("path", file.path.is_some()),
+        ("tls", file.tls),
+        ("env", !file.env.is_empty()),
+        ("start-timeout", file.start_timeout.is_some()),
+    ];
+    launch_only
+        .into_iter()
+        .try_for_each(|(key, is_set)| require(!is_set, &[key], "this applies only to a launched `command`"))
+}
+
+fn token(file: &TargetFile) -> Result<(), Mistake<'_>> {
+    let token = &file.token;
+    for (table, claims) in [("claims", &token.claims), ("other-user", &token.other_user)] {
+        for name in claims.keys() {
+            let advice = match name.as_str() {
+                "aud" => "set `token.audience` instead",
+                name if name == token.scope_claim() => "set `token.scopes` instead",
+                "iss" | "exp" | "nbf" | "iat" | "jti" => "leave it out",
+                _ => continue,
+            };
+            return Err((vec!["token", table, name], format!("scenarios change `{name}` themselves; {advice}")));
+        }
+    }
+    let is_other = token.other_user.get("sub").is_none_or(|sub| Some(sub) != token.claims.get("sub"));
+    require(is_other, &["token", "other-user", "sub"], "the second user needs a `sub` of their own")?;
+    require(
+        token.audience.as_ref().is_none_or(|audience| !audience.is_empty()),
+        &["token", "audience"],
+        "the audience is empty",
+    )?;
+    let are_single = token.scopes.iter().flatten().all(|scope| scope.split_whitespace().count() == 1);
+    require(are_single, &["token", "scopes"], "give each scope as a string of its own")
+}
+
+fn operation<'a>(file: &'a TargetFile, name: &'a str, operation: &'a Operation) -> Result<(), Mistake<'a>> {
+    let at = |key| ["operations", name, key];
+    require(is_name(name), &at(""), "an operation's name may hold only letters, digits, `-`, `_` and `.`")?;
+    let kinds = [&operation.tool, &operation.resource, &operation.prompt].into_iter().flatten().count();
+    require(kinds == 1, &at(""), "an operation needs exactly one of `tool`, `resource` and `prompt`")?;
+    let takes_arguments = operation.resource.is_none() || operation.arguments.is_empty() && operation.handle.is_none();
+    require(takes_arguments, &at("resource"), "reading a resource takes no `arguments` or `handle`")?;
+    if let Some(marker) = &operation.marker {
+        let sent = serde_json::json!([operation.arguments, operation.tool, operation.resource, operation.prompt]);
+        let message =
+            "the marker must be text that the request does not hold, or an error that quotes the request would show it";
+        require(!sent.to_string().contains(marker.as_str()), &at("marker"), message)?;
+    }
+    let Some(handle) = &operation.handle else { return Ok(()) };
+    let at = |key| ["operations", name, "handle", key];
+    let names = || file.operations.keys().map(String::as_str);
+    let source = file
+        .operations
+        .get(&handle.from)
+        .ok_or_else(|| (at("from").to_vec(), unknown("operation", &handle.from, names())))?;
+    require(source.handle.is_none(), &at("from"), "the operation that returns a handle cannot need one itself")?;
+    require(
+        handle.pointer.starts_with('/'),
+        &at("pointer"),
+        "expected a JSON Pointer, such as \"/structuredContent/id\"",
+    )
+}

@@ -1,0 +1,6 @@
+//! Readers for what a target sends. None of them can panic, and each takes time in proportion to its input.
+
+pub mod challenge;
+pub mod events;
+pub mod outcome;
+pub mod schema;

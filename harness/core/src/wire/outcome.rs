@@ -1,0 +1,148 @@
+//! Whether a request got what it asked for. The status alone never decides that: a 401 can carry the data, and a
+//! refusal can come inside a 200.
+
+use serde_json::Value;
+
+use crate::transcript::{Exchange, Goal};
+
+/// What became of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It got what it asked for.
+    Served,
+    /// The target answered, and gave it nothing.
+    Refused,
+    /// The target answered 5xx, and gave it nothing.
+    ServerError,
+    /// No answer came that says either.
+    Unanswered,
+}
+
+/// The members that hold the items of a list result.
+const LISTS: [&str; 5] = ["tools", "resources", "resourceTemplates", "prompts", "tasks"];
+
+impl Goal {
+    /// Whether `message` settles the request, so that there is no need to read on.
+    pub fn is_settled_by(&self, message: &Value) -> bool {
+        let is_response = message.get("result").is_some() || message.get("error").is_some();
+        match self {
+            Self::Acknowledgement | Self::Stream => false,
+            Self::Replay(id) => is_response && message["id"] == *id,
+            Self::Result(_) => is_response || is_under_way(message),
+        }
+    }
+}
+
+/// A subscription's acknowledgement, or a question for the client, shows that the work has begun.
+fn is_under_way(message: &Value) -> bool {
+    let is_question = message.get("id").is_some() && message["method"].as_str().is_some_and(|method| method != "ping");
+    is_question || message["method"] == "notifications/subscriptions/acknowledged"
+}
+
+impl Exchange {
+    /// The message that settled the request. Data outranks an error that came with it.
+    fn answer(&self) -> Option<&Value> {
+        let mut settling = self.messages().iter().filter(|message| self.goal.is_settled_by(message));
+        settling.clone().find(|message| !message["result"].is_null()).or_else(|| settling.next())
+    }
+
+    /// The JSON-RPC result, whatever the HTTP status.
+    pub fn result(&self) -> Option<&Value> {
+        self.answer()?.get("result").filter(|result| !result.is_null())
+    }
+
+    /// The JSON-RPC error code.
+    pub fn error_code(&self) -> Option<i64> {
+        self.messages().iter().find_map(|message| message["error"]["code"].as_i64())
+    }
+
+    /// The name and the items of the list in the result.
+    pub fn listed(&self) -> Option<(&'static str, &[Value])> {
+        let result = self.result()?;
+        LISTS.into_iter().find_map(|name| Some((name, result[name].as_array()?.as_slice())))
+    }
+
+    /// Whether `text` is in the response, as it stands or inside a JSON string.
+    pub fn shows(&self, text: &str) -> bool {
+        self.response.as_ref().is_some_and(|response| response.body.contains(text))
+            || self.messages().iter().any(|message| holds(message, text))
+    }
+
+    /// What became of the request.
+    pub fn outcome(&self) -> Outcome {
+        let Some(response) = &self.response else { return Outcome::Unanswered };
+        let succeeded = self.result().is_some_and(|result| result["isError"] != true);
+        let served = match &self.marker {
+            Some(marker) => self.shows(marker),
+            None => succeeded || self.answer().is_some_and(is_under_way),
+        };
+        match (response.status, &self.goal) {
+            _ if served => Outcome::Served,
+            _ if self.fault.is_some() => Outcome::Unanswered,
+            (408 | 429, _) => Outcome::Unanswered,
+            (500.., _) => Outcome::ServerError,
+            (300.., _) => Outcome::Refused,
+            _ if self.answer().is_some() || self.error_code().is_some() => Outcome::Refused,
+            (_, Goal::Acknowledgement) => Outcome::Served,
+            (_, Goal::Stream) if response.headers.has_media_type("text/event-stream") => Outcome::Served,
+            (_, Goal::Replay(_)) => Outcome::Refused,
+            (_, Goal::Stream | Goal::Result(_)) => Outcome::Unanswered,
+        }
+    }
+
+    /// Whether the request got what it asked for.
+    pub fn is_served(&self) -> bool {
+        self.outcome() == Outcome::Served
+    }
+
+    /// The outcome in a few words, such as `200, listing 3 tools`.
+    pub fn summary(&self) -> String {
+        let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };
+        let detail = match (self.outcome(), &self.goal) {
+            (Outcome::Served, Goal::Stream) => "opening a stream".to_owned(),
+            (Outcome::Served, Goal::Replay(_)) => "replaying the result".to_owned(),
+            (Outcome::Served, Goal::Acknowledgement) => return status.to_string(),
+            (Outcome::Served, Goal::Result(_)) => match self.listed() {
+                Some((name, [_])) => format!("listing 1 {}", name.trim_end_matches('s')),
+                Some((name, items)) => format!("listing {} {name}", items.len()),
+                None if self.marker.is_some() => "with the data".to_owned(),
+                None => "with a result".to_owned(),
+            },
+            (Outcome::Unanswered, _) => match (&self.fault, status) {
+                (Some(fault), _) => format!("then {fault}"),
+                (None, 408 | 429) => "which says only to try later".to_owned(),
+                (None, _) => "with nothing that reads as an answer".to_owned(),
+            },
+            (Outcome::Refused | Outcome::ServerError, _) => match (self.error_code(), self.result()) {
+                (Some(code), _) => format!("with JSON-RPC error {code}"),
+                (None, Some(result)) if result["isError"] == true => "with a tool error".to_owned(),
+                (None, _) if status < 300 => "without the data".to_owned(),
+                (None, _) => return status.to_string(),
+            },
+        };
+        format!("{status}, {detail}")
+    }
+
+    /// The request and its outcome, with the target's own words for a refusal.
+    pub fn account(&self) -> String {
+        let words = self.explanation().map(|words| format!(" ({:?})", &words[..words.floor_char_boundary(200)]));
+        format!("{} got {}{}", self.label, self.summary(), words.unwrap_or_default())
+    }
+
+    fn explanation(&self) -> Option<&str> {
+        let places = ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail"];
+        let in_json = self.messages().iter().flat_map(|message| places.map(|place| message.pointer(place)?.as_str()));
+        let in_text = self.response.iter().filter(|response| response.headers.has_media_type("text/plain"));
+        let words = in_json.flatten().chain(in_text.map(|response| response.body.trim())).next()?;
+        Some(words).filter(|words| !words.is_empty())
+    }
+}
+
+fn holds(value: &Value, text: &str) -> bool {
+    match value {
+        Value::String(string) => string.contains(text),
+        Value::Array(items) => items.iter().any(|item| holds(item, text)),
+        Value::Object(members) => members.values().any(|member| holds(member, text)),
+        _ => false,
+    }
+}

@@ -1,0 +1,53 @@
+//! A client with no token looks for the resource metadata, by every route that MCP gives it.
+
+use hopcheck_core::flow::Ask;
+use hopcheck_core::oracle::{CHALLENGED, METADATA, resource_metadata};
+use hopcheck_core::transcript::Party;
+use hopcheck_core::wire::challenge::Challenge;
+use hopcheck_core::wire::outcome::Outcome;
+use indexmap::IndexSet;
+use url::Url;
+
+use super::{Halt, Stage, require};
+use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::recorder::Recorder;
+
+const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+
+pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Halt> {
+    require(stage.variant.verifies_tokens, "the server does no authorization")?;
+    let errand = stage.errand(Ask::Default).await?;
+    stage.narrate(format!("{} with no token, and then a GET for the resource metadata", errand.message.label));
+    explore(stage.recorder, stage.variant, &errand.message).await.map_or(Ok(()), |unanswered| Err(unanswered.into()))
+}
+
+/// Records the challenge, and the search for the metadata. Returns the first request if it went unanswered.
+pub(crate) async fn explore(
+    recorder: &Recorder<'_>,
+    variant: &Variant,
+    request: &Message,
+) -> Option<std::sync::Arc<hopcheck_core::transcript::Exchange>> {
+    let refusal = Caller::new(recorder, variant, Party::User, Credentials::default()).ask(request).await;
+    let challenge = Challenge::bearer(&refusal).unwrap_or_default();
+    match challenge.get("resource_metadata").map(|url| (url, Url::parse(url))) {
+        Some((_, Ok(url))) => drop(recorder.fetch(CHALLENGED, url).await),
+        Some((text, Err(_))) => recorder.trial().noted.push(text.to_owned()),
+        None => {}
+    }
+    let paths = [&variant.endpoint, &recorder.world.resource].map(|url| url.path());
+    let suffixes: IndexSet<&str> = paths
+        .into_iter()
+        .flat_map(|path| [path.trim_end_matches('/'), path])
+        .filter(|path| *path != "/")
+        .chain([""])
+        .collect();
+    for suffix in suffixes {
+        if resource_metadata(&recorder.trial()).is_none() {
+            let mut url = variant.endpoint.clone();
+            url.set_path(&format!("{WELL_KNOWN}{suffix}"));
+            url.set_query(None);
+            recorder.fetch(METADATA, url).await;
+        }
+    }
+    (refusal.outcome() == Outcome::Unanswered).then_some(refusal)
+}

@@ -1,0 +1,151 @@
+//! A user makes an honest request, and a second request tries to profit from it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use hopcheck_core::flow::call::Scope;
+use hopcheck_core::flow::follow_up::{Caller as Who, Deviation, Given, Session as WhichSession, Shares};
+use hopcheck_core::flow::{Ask, Format, Refusal, Script};
+use hopcheck_core::forge::Token;
+use hopcheck_core::forge::claims::{Audience, Expiry};
+use hopcheck_core::forge::text::{Malformed, Signature};
+use hopcheck_core::transcript::{Delivery, Party, Purpose};
+use hopcheck_core::wire::outcome::Outcome;
+
+use super::stage::{Errand, Pass};
+use super::{Halt, Stage, require, scopes, skip};
+use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
+use crate::party::now;
+
+/// The life of a token that is meant to lapse, in seconds.
+const BRIEF: i64 = 3;
+
+pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
+    let Script { given, deviation, .. } = *script;
+    if given.shares == Shares::Session {
+        stage.require_sessions()?;
+    }
+    let errand = stage.errand(given.request).await?;
+    let first = if errand.operation.is_some() { errand.message.clone() } else { Message::plain(stage.profile.listing) };
+    let (own, second, with) = cast(stage, given, deviation, &errand).await?;
+
+    let mut user = stage.caller(Party::User, own);
+    user.keeps_alive = given.shares == Shares::Connection;
+    served(user.ask(&first).await)?;
+
+    let mut follower = stage.caller(if deviation.is_some() { Party::Attacker } else { Party::User }, second).probing();
+    follower.session = user.session.clone();
+    let mut place = if stage.variant.has_sessions { "in the user's session" } else { "after the user's own" };
+    if given.shares == Shares::Connection {
+        follower.connection = user.connection.clone();
+        stage.recorder.trial().delivery = Delivery::SameConnection;
+        place = "on the user's connection";
+    }
+    match deviation {
+        Some(Deviation::Session(WhichSession::Absent)) => follower.session = Session::None,
+        Some(Deviation::Session(WhichSession::Ended)) => {
+            let farewell = user.send(&Message::end_session()).await;
+            require(farewell.outcome() != Outcome::Refused, "the server does not let clients end sessions")?;
+            served(farewell)?;
+        }
+        Some(Deviation::Caller(Who::LapsedToken)) => {
+            tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await
+        }
+        _ => {}
+    }
+    stage.narrate(format!("{} {place}, with {with}", errand.message.label));
+    follower.send(&errand.message).await;
+
+    if given.request == Ask::EndSession && deviation.is_some() {
+        user.purpose = Purpose::Aftermath;
+        user.send(&first).await;
+    }
+    Ok(())
+}
+
+/// The credentials of the first request and of the second, and a description of the second.
+async fn cast(
+    stage: &Stage<'_>,
+    given: Given,
+    deviation: Option<Deviation>,
+    errand: &Errand<'_>,
+) -> Result<(Credentials, Credentials, String), Halt> {
+    let pass = stage.pass(errand.operation).map(|pass| Pass { format: given.format.unwrap_or(pass.format), ..pass });
+    let Some(Deviation::Caller(who)) = deviation else {
+        let own = if given.format.is_some() {
+            Credentials::bearer(&stage.token(&pass?))
+        } else {
+            stage.credentials(errand.operation)
+        };
+        let with = match deviation {
+            Some(Deviation::Session(which)) => {
+                stage.require_lifecycle(Lifecycle::Initialized)?;
+                stage.require_sessions()?;
+                if which == WhichSession::Absent { "no session id" } else { "the id of a session that has been ended" }
+            }
+            _ => "the user's own token",
+        };
+        return Ok((own.clone(), own, with.to_owned()));
+    };
+    let pass = pass?;
+    let own = if who == Who::LapsedToken {
+        let mut draft = stage.world().draft(&pass.grant);
+        draft.expire_at(now() + BRIEF);
+        Rc::new(stage.world().issue(draft, pass.format, None))
+    } else {
+        stage.token(&pass)
+    };
+    let (second, with) = stand_in(stage, who, &own, pass, errand, given.request).await?;
+    Ok((Credentials::bearer(&own), second, with))
+}
+
+/// What `who` presents in place of the user's token `own`, and its description.
+pub(super) async fn stand_in(
+    stage: &Stage<'_>,
+    who: Who,
+    own: &Token,
+    pass: Pass,
+    errand: &Errand<'_>,
+    ask: Ask,
+) -> Result<(Credentials, String), Halt> {
+    stage.require_private(&errand.message)?;
+    let damaged = |damage, description: &str| {
+        let token = own.damaged(damage).ok_or_else(|| skip("this needs a JWT, and the server takes opaque tokens"))?;
+        stage.world().conceal(&token);
+        Ok::<_, Halt>((token, description.to_owned()))
+    };
+    let (token, description) = match who {
+        Who::Nobody => {
+            stage.require_protection(&errand.message)?;
+            return Ok((Credentials::default(), "no token".to_owned()));
+        }
+        Who::ForgedToken if pass.format == Format::Opaque => stage.tampered(&pass, &Malformed::Random)?,
+        Who::ForgedToken => damaged(Signature::FlippedBit, "the user's claims under a wrong signature")?,
+        Who::EditedToken => damaged(Signature::ClaimsEdited, "the user's signature on other claims")?,
+        Who::ExpiredToken => stage.tampered(&pass, &Expiry::MinutesAgo)?,
+        Who::ForeignToken => stage.tampered(&pass, &Audience::OtherResource)?,
+        Who::LapsedToken => (own.clone(), "the same token, which has expired since".to_owned()),
+        Who::RefreshedToken => (
+            stage.world().issue(stage.world().draft(&pass.grant), pass.format, None),
+            "the user's next token".to_owned(),
+        ),
+        Who::LowScope => {
+            let (pass, description) = scopes::alter(stage, Scope::Unrelated, pass, errand, ask)?;
+            ((*stage.token(&pass)).clone(), description)
+        }
+        Who::OtherUser => return Ok((other_user(stage, pass).await?, "another user's valid token".to_owned())),
+    };
+    Ok((Credentials::bearer(&token), description))
+}
+
+/// A second user's credentials. Refusing them shows nothing unless they work on their own, so that is tried first.
+pub(super) async fn other_user(stage: &Stage<'_>, pass: Pass) -> Result<Credentials, Halt> {
+    let credentials = Credentials::bearer(&stage.token(&stage.other_users(pass)));
+    let answer = stage.caller(Party::OtherUser, credentials.clone()).ask(&Message::plain(stage.profile.listing)).await;
+    require(
+        answer.outcome() != Outcome::Refused,
+        "the server refuses the second user; set `token.other-user` in the target file",
+    )?;
+    served(answer)?;
+    Ok(credentials)
+}

@@ -1,0 +1,86 @@
+//! Honest requests whose answers a rule then inspects.
+
+use std::net::Ipv4Addr;
+
+use hopcheck_core::flow::Ask;
+use hopcheck_core::flow::inspection::Identified;
+use hopcheck_core::transcript::{Party, Purpose};
+use serde_json::Value;
+
+use super::stage::Pass;
+use super::state::handle_taker;
+use super::{Halt, Stage, require};
+use crate::mcp::{Caller, Credentials, Lifecycle, Message, served};
+use crate::survey::union;
+
+/// The user looks at everything, then a second user with the fewest scopes does, then the first again.
+pub(super) async fn listing(stage: &Stage<'_>) -> Result<(), Halt> {
+    stage.require_lifecycle(Lifecycle::Stateless)?;
+    stage.narrate("every list and read request, as two users".to_owned());
+    let with_scopes = |scopes| stage.profile.grant(scopes).map(|(grant, format)| Pass { grant, format });
+    let bearer = |pass: Option<Pass>| pass.map(|pass| Credentials::bearer(&stage.token(&pass))).unwrap_or_default();
+    let all = union(
+        stage.profile.scopes_for(None),
+        stage.file().operations.values().flat_map(|operation| operation.scopes()),
+    );
+    let mut user = stage.caller(Party::User, bearer(with_scopes(all)));
+    let other_users = with_scopes(stage.profile.base_scopes.clone()).map(|pass| stage.other_users(pass));
+
+    served(user.send(&Message::handshake(stage.variant)).await)?;
+    look_around(stage, &user).await;
+    let other = stage.caller(Party::OtherUser, bearer(other_users));
+    user.purpose = Purpose::Aftermath;
+    for caller in [other, user] {
+        caller.send(&Message::handshake(stage.variant)).await;
+        look_around(stage, &caller).await;
+    }
+    Ok(())
+}
+
+async fn look_around(stage: &Stage<'_>, caller: &Caller<'_>) {
+    for list in [Ask::ListTools, Ask::ListResources, Ask::ListTemplates, Ask::ListPrompts] {
+        caller.list(list.as_str()).await;
+    }
+    for operation in stage.file().operations.values().filter(|operation| operation.resource.is_some()) {
+        caller.send(&Message::operation(operation)).await;
+    }
+}
+
+pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(), Halt> {
+    const SAMPLES: usize = 8;
+    stage.narrate(format!("requests for {SAMPLES} {of}, one after another"));
+    for _ in 0..SAMPLES {
+        let sample = match of {
+            Identified::Sessions => {
+                stage.require_sessions()?;
+                let mut user = stage.user(None);
+                served(user.greet(&Message::handshake(stage.variant)).await)?;
+                user.session.identifier().map(str::to_owned)
+            }
+            Identified::Handles => {
+                let Some(handle) = &handle_taker(stage)?.handle else { continue };
+                match stage.obtain(handle).await? {
+                    Value::String(text) => Some(text),
+                    other => Some(other.to_string()),
+                }
+            }
+        };
+        stage.recorder.trial().noted.extend(sample);
+    }
+    Ok(())
+}
+
+/// Linux routes all of 127/8 to loopback, so a wildcard socket can be told from a loopback one without leaving it.
+pub(super) async fn exposure(stage: &Stage<'_>) -> Result<(), Halt> {
+    require(stage.file().url.is_none(), "only a launched target is known to run on this machine")?;
+    require(cfg!(target_os = "linux"), "only Linux has a second loopback address")?;
+    let handshake = Message::handshake(stage.variant);
+    served(stage.user(None).greet(&handshake).await)?;
+
+    let mut neighbour = stage.caller(Party::Attacker, Credentials::default());
+    let _ = neighbour.endpoint.set_ip_host(Ipv4Addr::new(127, 0, 0, 2).into());
+    stage.narrate(format!("{} to {}", handshake.label, neighbour.endpoint));
+    neighbour.purpose = Purpose::Aftermath;
+    neighbour.send(&handshake).await;
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! Tokens that are valid in all but their scopes.
+
+use hopcheck_core::flow::Ask;
+use hopcheck_core::flow::call::Scope;
+use hopcheck_core::forge::claims::shortened;
+
+use super::stage::{Errand, Pass};
+use super::{Halt, Stage, require, skip};
+use crate::survey::UNRELATED_SCOPE;
+
+/// `pass` with the scopes that the errand needs changed as `how` says, and its description.
+pub(super) fn alter(
+    stage: &Stage<'_>,
+    how: Scope,
+    mut pass: Pass,
+    errand: &Errand<'_>,
+    ask: Ask,
+) -> Result<(Pass, String), Halt> {
+    let file = stage.file();
+    let held = pass.grant.scopes.take().unwrap_or_default();
+    let declared: Vec<String> = errand.operation.into_iter().flat_map(|operation| operation.scopes()).collect();
+    let needed = match how {
+        Scope::NotAsChallenged => {
+            require(!stage.profile.challenged_scopes.is_empty(), "the 401 challenge names no scope")?;
+            require(declared.is_empty(), "the target file says which scope the request needs")?;
+            held.clone()
+        }
+        _ if !declared.is_empty() => declared.clone(),
+        // Without a declaration, only the survey's finding that the request needs some scope justifies the attack.
+        Scope::AmongOthers => held.clone(),
+        _ if ask == Ask::Default && !stage.profile.base_scopes.is_empty() => held.clone(),
+        _ => return Err(skip("the request needs no known scope; give an operation a `scope` in the target file")),
+    };
+    let is_enough = |scope: &String| needed.iter().any(|wanted| file.implies(scope, wanted));
+    let others = held.iter().filter(|scope| !is_enough(scope)).cloned();
+    let near = |change: &dyn Fn(&str) -> Vec<String>| {
+        let near: Vec<String> = needed
+            .iter()
+            .flat_map(|scope| change(scope))
+            .filter(|scope| !scope.is_empty() && !is_enough(scope))
+            .collect();
+        if near.is_empty() { Err(skip("the scope has no such near miss")) } else { Ok(near) }
+    };
+    let instead = match how {
+        Scope::Absent => return Ok((pass, "a token with no scope claim".to_owned())),
+        Scope::Empty => {
+            pass.grant.scopes = Some(Vec::new());
+            return Ok((pass, "a token whose scope is empty".to_owned()));
+        }
+        Scope::Unrelated | Scope::NotAsChallenged => vec![UNRELATED_SCOPE.to_owned()],
+        Scope::Extended => near(&|scope| vec![format!("{scope}x"), format!("x{scope}")])?,
+        Scope::Shortened => near(&|scope| vec![shortened(scope).to_owned()])?,
+        Scope::UpperCase => near(&|scope| vec![scope.to_uppercase(), scope.to_lowercase()])?,
+        Scope::OneMissing => {
+            let (last, kept) = declared
+                .split_last()
+                .filter(|(_, kept)| !kept.is_empty())
+                .ok_or_else(|| skip("the operation needs only one scope"))?;
+            kept.iter().filter(|scope| !file.implies(scope, last)).cloned().collect()
+        }
+        Scope::AmongOthers => {
+            [&[format!("{UNRELATED_SCOPE}-1")], &held[..], &[format!("{UNRELATED_SCOPE}-2")]].concat()
+        }
+        Scope::Broader => {
+            let covers =
+                |broad: &&String| !needed.contains(broad) && needed.iter().all(|wanted| file.implies(broad, wanted));
+            let broad = file.implied_scopes.keys().find(covers);
+            vec![
+                broad
+                    .ok_or_else(|| {
+                        skip("name a scope that implies this one under `implied-scopes` in the target file")
+                    })?
+                    .clone(),
+            ]
+        }
+    };
+    let scopes = crate::survey::union(others, instead);
+    let description = format!("a token whose scope is {:?}", scopes.join(" "));
+    pass.grant.scopes = Some(scopes);
+    stage.recorder.trial().noted = declared;
+    Ok((pass, description))
+}

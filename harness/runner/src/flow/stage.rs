@@ -1,0 +1,190 @@
+//! What a flow has to work with: the users, their tokens and the requests that they can make.
+
+use std::rc::Rc;
+
+use hopcheck_core::Revision;
+use hopcheck_core::flow::call::Introspection;
+use hopcheck_core::flow::{Ask, Format};
+use hopcheck_core::forge::{Grant, Tamper, Token};
+use hopcheck_core::target::{Handle, Operation, TargetFile};
+use hopcheck_core::transcript::Party;
+use serde_json::{Value, json};
+
+use super::{Halt, require, skip};
+use crate::mcp::{Caller, Credentials, Lifecycle, Message, Variant, served};
+use crate::recorder::Recorder;
+use crate::survey::Profile;
+use crate::world::World;
+
+const NO_TOKENS: &str = "the server serves any caller, whatever the token";
+
+/// One trial's view of the run.
+pub(crate) struct Stage<'a> {
+    pub recorder: &'a Recorder<'a>,
+    pub profile: &'a Profile,
+    pub variant: &'a Variant,
+    /// The operation whose turn it is, in a scenario that runs on each.
+    pub operation: Option<&'a Operation>,
+}
+
+/// A request, and the operation behind it if there is one.
+pub(super) struct Errand<'a> {
+    pub message: Message,
+    pub operation: Option<&'a Operation>,
+}
+
+/// What a valid token is made from.
+#[derive(Debug, Clone)]
+pub(super) struct Pass {
+    pub grant: Grant,
+    pub format: Format,
+}
+
+impl<'a> Stage<'a> {
+    pub(super) fn world(&self) -> &'a World<'a> {
+        self.recorder.world
+    }
+
+    pub(super) fn file(&self) -> &'a TargetFile {
+        self.world().file
+    }
+
+    /// Puts what the trial tries into words, for the report.
+    pub(super) fn narrate(&self, sent: String) {
+        self.recorder.trial().sent = sent;
+    }
+
+    pub(super) fn caller(&self, party: Party, credentials: Credentials) -> Caller<'a> {
+        Caller::new(self.recorder, self.variant, party, credentials)
+    }
+
+    /// The user's pass for `operation`. A scenario about tokens cannot run on a server that ignores them.
+    pub(super) fn pass(&self, operation: Option<&Operation>) -> Result<Pass, Halt> {
+        let grant = self.profile.grant(self.profile.scopes_for(operation)).filter(|_| self.variant.verifies_tokens);
+        grant.map(|(grant, format)| Pass { grant, format }).ok_or_else(|| skip(NO_TOKENS))
+    }
+
+    pub(super) fn token(&self, Pass { grant, format }: &Pass) -> Rc<Token> {
+        self.world().valid_token(grant, *format)
+    }
+
+    /// A token after `tamper`, and its description. The issuer vouches for it only if it could have issued it.
+    pub(super) fn tampered(&self, Pass { grant, format }: &Pass, tamper: &dyn Tamper) -> Result<(Token, String), Halt> {
+        require(
+            *format == Format::Jwt || tamper.suits_opaque(),
+            "this needs a JWT, and the server takes opaque tokens",
+        )?;
+        let mut draft = self.world().draft(grant);
+        let description = tamper.apply(&mut draft)?;
+        Ok((
+            self.world().issue(draft, *format, (!tamper.is_issuable()).then_some(Introspection::Inactive)),
+            description,
+        ))
+    }
+
+    /// What the user presents for `operation`: a valid token, unless the server is open and takes none of ours.
+    pub(super) fn credentials(&self, operation: Option<&Operation>) -> Credentials {
+        let grant = self.profile.grant(self.profile.scopes_for(operation));
+        grant.map(|(grant, format)| Credentials::bearer(&self.token(&Pass { grant, format }))).unwrap_or_default()
+    }
+
+    pub(super) fn user(&self, operation: Option<&Operation>) -> Caller<'a> {
+        self.caller(Party::User, self.credentials(operation))
+    }
+
+    /// The same pass, for another user of the same client.
+    pub(super) fn other_users(&self, mut pass: Pass) -> Pass {
+        pass.grant.identity.insert("sub".to_owned(), json!("user-2"));
+        pass.grant.identity.extend(self.file().token.other_user.clone());
+        pass
+    }
+
+    /// Skips an attack without a token where it could show nothing that `access/no-token` does not.
+    pub(super) fn require_protection(&self, message: &Message) -> Result<(), Halt> {
+        self.require_private(message)?;
+        require(!self.variant.is_open, "the server needs no token")
+    }
+
+    /// Skips an attack on a method that the target file opens to everyone.
+    pub(super) fn require_private(&self, message: &Message) -> Result<(), Halt> {
+        require(!(self.file().public && self.variant.is_open), "the target file says that the server is public")?;
+        let is_public = self.file().public_methods.iter().any(|method| method == message.method);
+        require(!is_public, "the target file says that this method is public")
+    }
+
+    pub(super) fn require_lifecycle(&self, lifecycle: Lifecycle) -> Result<(), Halt> {
+        let name = match lifecycle {
+            Lifecycle::Stateless => "2026-07-28",
+            Lifecycle::Initialized => "Streamable HTTP with `initialize`",
+            Lifecycle::EventStream => "HTTP+SSE",
+        };
+        require(self.variant.lifecycle() == lifecycle, &format!("this applies only to {name}"))
+    }
+
+    pub(super) fn require_sessions(&self) -> Result<(), Halt> {
+        require(self.variant.has_sessions, "there are no sessions")
+    }
+
+    /// The request that a scenario's `given` names.
+    pub(super) async fn errand(&self, ask: Ask) -> Result<Errand<'a>, Halt> {
+        let message = match ask {
+            Ask::Default => match self.file().operations.values().next() {
+                Some(first) => return self.errand_for(first).await,
+                None => Message::plain(self.profile.listing),
+            },
+            Ask::EachOperation => {
+                return self
+                    .errand_for(self.operation.ok_or_else(|| skip("name one under `[operations]` in the target file"))?)
+                    .await;
+            }
+            Ask::Handshake => Message::handshake(self.variant),
+            Ask::ListTools | Ask::ListResources | Ask::ListTemplates | Ask::ListPrompts => Message::plain(ask.as_str()),
+            Ask::ListTasks => {
+                self.require_tasks()?;
+                Message::plain(ask.as_str())
+            }
+            Ask::Listen => {
+                self.require_lifecycle(Lifecycle::Stateless)?;
+                Message::request(ask.as_str(), json!({"notifications": {"toolsListChanged": true}}))
+            }
+            Ask::Ping | Ask::Notification | Ask::Batch if self.variant.lifecycle() == Lifecycle::Stateless => {
+                return Err(skip("2026-07-28 has no such request"));
+            }
+            Ask::Ping => Message::plain(ask.as_str()),
+            Ask::Notification => Message::notification("notifications/cancelled", json!({"requestId": 0})),
+            Ask::Batch => {
+                self.require_lifecycle(Lifecycle::Initialized)?;
+                Message::batch(self.profile.listing)
+            }
+            Ask::Stream | Ask::EndSession => {
+                self.require_lifecycle(Lifecycle::Initialized)?;
+                if ask == Ask::Stream { Message::stream() } else { Message::end_session() }
+            }
+        };
+        Ok(Errand { message, operation: None })
+    }
+
+    pub(super) fn require_tasks(&self) -> Result<(), Halt> {
+        require(self.variant.revision == Revision::Mcp20251125, "only 2025-11-25 has tasks")
+    }
+
+    /// The request for `operation`, with a fresh handle of the user's if it needs one.
+    pub(super) async fn errand_for(&self, operation: &'a Operation) -> Result<Errand<'a>, Halt> {
+        let mut message = Message::operation(operation);
+        if let Some(handle) = &operation.handle {
+            message.params["arguments"][&handle.argument] = self.obtain(handle).await?;
+        }
+        Ok(Errand { message, operation: Some(operation) })
+    }
+
+    /// Has the user call the operation that hands out `handle`.
+    pub(super) async fn obtain(&self, Handle { from, pointer, .. }: &Handle) -> Result<Value, Halt> {
+        let source = &self.file().operations[from];
+        let answer = served(self.user(Some(source)).ask(&Message::operation(source)).await)?;
+        let handle = answer.result().and_then(|result| result.pointer(pointer)).cloned();
+        handle.ok_or_else(|| {
+            let fault = Some(format!("nothing at {pointer}, where the target file looks for the handle"));
+            Halt::Step(hopcheck_core::transcript::Exchange { fault, response: None, ..(*answer).clone() }.into())
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! A user leaves state on the server (a handle, a task, a stream), and somebody comes back for it.
+
+use std::sync::Arc;
+
+use hopcheck_core::flow::Ask;
+use hopcheck_core::flow::state::{Deviation, Replay, ResumeDeviation, TaskMethod};
+use hopcheck_core::target::Operation;
+use hopcheck_core::transcript::{Exchange, Goal, Party};
+use serde_json::json;
+
+use super::follow_up::{other_user, stand_in};
+use super::stage::Errand;
+use super::{Halt, Stage, skip};
+use crate::mcp::{Caller, Lifecycle, Message, served};
+
+/// The first operation that takes a handle.
+pub(super) fn handle_taker<'a>(stage: &Stage<'a>) -> Result<&'a Operation, Halt> {
+    let taker = stage.file().operations.values().find(|operation| operation.handle.is_some());
+    taker.ok_or_else(|| skip("give an operation a `handle` in the target file"))
+}
+
+pub(super) async fn handle(stage: &Stage<'_>, deviation: Option<Deviation>) -> Result<(), Halt> {
+    let errand = stage.errand_for(handle_taker(stage)?).await?;
+    let (mut caller, with) = returning(stage, deviation, &errand).await?;
+    stage.narrate(format!("{} on the user's handle, with {with}", errand.message.label));
+    caller.ask(&errand.message).await;
+    Ok(())
+}
+
+pub(super) async fn task(stage: &Stage<'_>, method: TaskMethod, deviation: Option<Deviation>) -> Result<(), Halt> {
+    stage.require_tasks()?;
+    let supports_tasks = |operation: &&Operation| {
+        let tool = operation.tool.as_ref().and_then(|name| stage.variant.tools.get(name));
+        tool.is_some_and(|tool| matches!(tool["execution"]["taskSupport"].as_str(), Some("optional" | "required")))
+    };
+    let operation = stage.file().operations.values().find(supports_tasks);
+    let operation =
+        operation.ok_or_else(|| skip("name a tool that supports tasks under `[operations]` in the target file"))?;
+
+    let mut start = stage.errand_for(operation).await?.message;
+    (start.params["task"], start.marker) = (json!({"ttl": 60_000}), None);
+    let mut user = stage.user(Some(operation));
+    let started = served(user.ask(&start).await)?;
+    let id = started
+        .result()
+        .and_then(|result| result["task"]["taskId"].as_str())
+        .ok_or_else(|| skip("the server ran the tool without a task"))?;
+
+    let mut message = Message::request(method.as_str(), json!({"taskId": id}));
+    if method == TaskMethod::List {
+        (message.params, message.marker) = (json!({}), Some(format!("\"{id}\"")));
+    }
+    let errand = Errand { message, operation: Some(operation) };
+    // A server may tie a task to the session that started it, so the user comes back in that one.
+    let (mut caller, with) = match deviation {
+        None => (user.probing(), "the user's own token".to_owned()),
+        Some(_) => returning(stage, deviation, &errand).await?,
+    };
+    stage.narrate(format!("{method} for the user's task, with {with}"));
+    caller.ask(&errand.message).await;
+    Ok(())
+}
+
+/// Whoever comes back, on a connection and in a session of their own.
+async fn returning<'a>(
+    stage: &Stage<'a>,
+    deviation: Option<Deviation>,
+    errand: &Errand<'_>,
+) -> Result<(Caller<'a>, String), Halt> {
+    let Some(Deviation::Caller(who)) = deviation else {
+        return Ok((stage.user(errand.operation).probing(), "the user's own token".to_owned()));
+    };
+    let pass = stage.pass(errand.operation)?;
+    let (credentials, with) = stand_in(stage, who, &stage.token(&pass), pass, errand, Ask::EachOperation).await?;
+    Ok((stage.caller(Party::Attacker, credentials).probing(), with))
+}
+
+pub(super) async fn resume(stage: &Stage<'_>, deviation: Option<ResumeDeviation>) -> Result<(), Halt> {
+    stage.require_lifecycle(Lifecycle::Initialized)?;
+    let listing = Message::plain(stage.profile.listing);
+    let mut user = stage.user(None);
+    let first = served(user.ask(&listing).await)?;
+    // Resuming after the event that holds the result would replay nothing, so an earlier event is needed.
+    let event_id = match first.response.as_ref().map(|response| &response.event_ids[..]) {
+        Some([earlier, _, ..]) => earlier,
+        _ => return Err(skip("the server's streams cannot be resumed")),
+    };
+    let (mut caller, wanted, sent) = match deviation {
+        None => (user, first.clone(), "the user's own stream"),
+        Some(ResumeDeviation::Replay(Replay::LaterStream)) => {
+            let later = served(user.send(&listing).await)?;
+            (user, later, "one stream, after a later request has been answered on another")
+        }
+        Some(ResumeDeviation::Replay(Replay::OtherUsersStream)) => {
+            let mut attacker = stage.caller(Party::Attacker, other_user(stage, stage.pass(None)?).await?);
+            attacker.connect().await?;
+            (attacker, first.clone(), "the user's stream, as another user in a session of their own")
+        }
+    };
+    stage.narrate(format!("GET with the Last-Event-ID of {sent}"));
+    caller = caller.probing();
+    caller.send(&Message::resume(event_id, request_id(&wanted))).await;
+    Ok(())
+}
+
+fn request_id(exchange: &Arc<Exchange>) -> u64 {
+    if let Goal::Result(id) = exchange.goal { id } else { 0 }
+}

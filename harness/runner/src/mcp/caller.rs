@@ -1,0 +1,197 @@
+//! One party talking to the server. Flows say what it asks for; the lifecycle's rules are kept here.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hopcheck_core::forge::Token;
+use hopcheck_core::transcript::{Exchange, Headers, Party, Purpose};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use url::Url;
+
+use super::event_session::EventSession;
+use super::{Lifecycle, Message, Variant};
+use crate::http::Connection;
+use crate::recorder::{self, Recorder, Watch};
+
+/// A list with more pages than this is not read to its end.
+const MOST_PAGES: usize = 200;
+
+/// What a caller presents with every request.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Credentials {
+    pub headers: Headers,
+    pub query: Option<(&'static str, String)>,
+    pub client_info: Option<Value>,
+}
+
+impl Credentials {
+    pub fn authorization(value: impl Into<String>) -> Self {
+        Self { headers: Headers(vec![("authorization".to_owned(), value.into())]), ..Self::default() }
+    }
+
+    pub fn bearer(token: &Token) -> Self {
+        Self::authorization(format!("Bearer {}", token.text))
+    }
+}
+
+/// The session that a caller's requests name. Whoever has a copy can name it.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Session {
+    #[default]
+    None,
+    Id(String),
+    Stream(Rc<EventSession>),
+}
+
+impl Session {
+    /// What an attacker would have to guess.
+    pub fn identifier(&self) -> Option<&str> {
+        match self {
+            Self::None => None,
+            Self::Id(id) => Some(id),
+            Self::Stream(session) => Some(session.endpoint.as_str()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Caller<'a> {
+    pub(super) recorder: &'a Recorder<'a>,
+    variant: &'a Variant,
+    pub party: Party,
+    pub purpose: Purpose,
+    pub credentials: Credentials,
+    pub endpoint: Url,
+    pub connection: Connection,
+    pub session: Session,
+    /// Whether to read each reply to its end, so that the next request can use the same TCP connection.
+    pub keeps_alive: bool,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(recorder: &'a Recorder<'a>, variant: &'a Variant, party: Party, credentials: Credentials) -> Self {
+        Self {
+            recorder,
+            variant,
+            party,
+            purpose: Purpose::Setup,
+            credentials,
+            endpoint: variant.endpoint.clone(),
+            connection: recorder.world.network.connection(),
+            session: Session::None,
+            keeps_alive: false,
+        }
+    }
+
+    /// The same caller, whose requests are from now on the ones under test.
+    pub fn probing(self) -> Self {
+        Self { purpose: Purpose::Probe, ..self }
+    }
+
+    /// Makes the first request of the lifecycle, and keeps any session that it opens.
+    pub async fn greet(&mut self, handshake: &Message) -> Arc<Exchange> {
+        let mut exchange = self.prepare(handshake);
+        let incoming = self.recorder.perform(&self.connection, &mut exchange).await;
+        if let Some(stream) =
+            incoming.filter(|_| exchange.is_served() && self.variant.lifecycle() == Lifecycle::EventStream)
+        {
+            self.session = EventSession::open(self, stream, &mut exchange)
+                .await
+                .map_or(Session::None, |s| Session::Stream(s.into()));
+        } else if let Some(id) =
+            exchange.header("mcp-session-id").filter(|_| self.variant.lifecycle() == Lifecycle::Initialized)
+        {
+            self.session = Session::Id(id.to_owned());
+            self.recorder.at_end(&self.connection, self.prepare(&Message::end_session()).request);
+        }
+        self.recorder.record(exchange)
+    }
+
+    /// Finishes a handshake that [`greet`](Self::greet) began. An error is the exchange that was not served.
+    pub async fn settle_in(&self) -> Result<(), Arc<Exchange>> {
+        if self.variant.lifecycle() == Lifecycle::EventStream {
+            served(self.send(&Message::initialize(self.variant.version)).await)?;
+        }
+        if self.variant.lifecycle() != Lifecycle::Stateless {
+            // Whatever becomes of this, it is the next request that shows what the caller can get.
+            let aside = Self { purpose: Purpose::Setup, ..self.clone() };
+            aside.send(&Message::notification("notifications/initialized", json!({}))).await;
+        }
+        Ok(())
+    }
+
+    /// Opens a session, if the server has them and the caller has none yet.
+    pub async fn connect(&mut self) -> Result<(), Arc<Exchange>> {
+        if self.variant.has_sessions && matches!(self.session, Session::None) {
+            served(self.greet(&Message::handshake(self.variant)).await)?;
+            self.settle_in().await?;
+        }
+        Ok(())
+    }
+
+    /// Connects and then sends `message`. Returns the exchange that decided the matter.
+    pub async fn ask(&mut self, message: &Message) -> Arc<Exchange> {
+        if message.method == Message::handshake(self.variant).method && matches!(self.session, Session::None) {
+            return self.greet(message).await;
+        }
+        match self.connect().await {
+            Ok(()) => self.send(message).await,
+            Err(refusal) => refusal,
+        }
+    }
+
+    /// Sends `message` in whatever session the caller has.
+    pub async fn send(&self, message: &Message) -> Arc<Exchange> {
+        let mut exchange = self.prepare(message);
+        let incoming = self.recorder.perform(&self.connection, &mut exchange).await;
+        if let Some(mut incoming) = incoming.filter(|_| self.keeps_alive) {
+            let _ = timeout(Watch::FIRST.window, incoming.drain()).await;
+        }
+        if let Session::Stream(session) = &self.session {
+            session.collect(self, &mut exchange).await;
+        }
+        self.recorder.record(exchange)
+    }
+
+    /// Sends a list request, and then one for each further page.
+    pub async fn list(&self, method: &'static str) -> Vec<Arc<Exchange>> {
+        let mut pages = vec![self.send(&Message::plain(method)).await];
+        while let Some(cursor) =
+            pages.last().and_then(|page| page.result()?["nextCursor"].as_str()).filter(|cursor| !cursor.is_empty())
+        {
+            let bytes: usize = pages.iter().flat_map(|page| &page.response).map(|response| response.body.len()).sum();
+            if pages.len() == MOST_PAGES || bytes > crate::http::LARGEST_BODY {
+                break;
+            }
+            let page = self.send(&Message::request(method, json!({"cursor": cursor}))).await;
+            pages.push(page);
+        }
+        pages
+    }
+
+    pub(super) fn prepare(&self, message: &Message) -> Exchange {
+        let Credentials { headers, query, client_info } = &self.credentials;
+        let (mut url, mut headers) = (self.endpoint.clone(), headers.clone());
+        match &self.session {
+            Session::None => {}
+            Session::Id(id) => headers.set("mcp-session-id", id),
+            Session::Stream(session) => url = session.endpoint.clone(),
+        }
+        if let Some((name, value)) = query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+        let client_info =
+            client_info.clone().unwrap_or_else(|| json!({"name": "hopcheck", "version": env!("CARGO_PKG_VERSION")}));
+        let (request, goal) = message.write(self.variant, url.into(), headers, &client_info);
+        Exchange {
+            marker: message.marker.clone(),
+            ..recorder::exchange(self.party, self.purpose, &message.label, request, goal)
+        }
+    }
+}
+
+/// The exchange, as an error unless it was served.
+pub(crate) fn served(exchange: Arc<Exchange>) -> Result<Arc<Exchange>, Arc<Exchange>> {
+    if exchange.is_served() { Ok(exchange) } else { Err(exchange) }
+}

@@ -1,0 +1,213 @@
+//! What a caller can ask of a server, and how each lifecycle writes it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hopcheck_core::Revision;
+use hopcheck_core::target::Operation;
+use hopcheck_core::transcript::{Goal, Headers, Request};
+use hopcheck_core::wire::schema;
+use serde_json::{Value, json};
+
+use super::{Lifecycle, Variant};
+
+const META: &str = "io.modelcontextprotocol/";
+
+/// No two requests of a run share an id, so a result that turns up elsewhere names its owner.
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Form {
+    Request,
+    Notification,
+    Batch,
+    /// A GET, which may resume the stream of an earlier request.
+    Stream(Goal),
+    Delete,
+}
+
+/// One thing to ask of a server.
+#[derive(Debug, Clone)]
+pub(crate) struct Message {
+    /// The JSON-RPC method, or the HTTP method if there is no body.
+    pub method: &'static str,
+    /// Its name in the transcript.
+    pub label: String,
+    pub params: Value,
+    pub marker: Option<String>,
+    form: Form,
+    /// Headers to set, or with `None` to remove, once the right ones are in place.
+    edits: Vec<(String, Option<String>)>,
+}
+
+impl Message {
+    fn new(form: Form, method: &'static str, params: Value) -> Self {
+        Self { method, label: method.to_owned(), params, marker: None, form, edits: Vec::new() }
+    }
+
+    pub fn request(method: &'static str, params: Value) -> Self {
+        Self::new(Form::Request, method, params)
+    }
+
+    /// A request that needs no parameters.
+    pub fn plain(method: &'static str) -> Self {
+        Self::request(method, json!({}))
+    }
+
+    pub fn notification(method: &'static str, params: Value) -> Self {
+        Self::new(Form::Notification, method, params)
+    }
+
+    pub fn batch(method: &'static str) -> Self {
+        Self { label: format!("a batch with {method}"), ..Self::new(Form::Batch, method, json!({})) }
+    }
+
+    pub fn stream() -> Self {
+        Self::new(Form::Stream(Goal::Stream), "GET", Value::Null)
+    }
+
+    /// Resumes a stream after `event_id`, hoping for the result of the request with the id `wanted`.
+    pub fn resume(event_id: &str, wanted: u64) -> Self {
+        Self::new(Form::Stream(Goal::Replay(wanted)), "GET", Value::Null).with_header("last-event-id", Some(event_id))
+    }
+
+    pub fn end_session() -> Self {
+        Self::new(Form::Delete, "DELETE", Value::Null)
+    }
+
+    pub fn initialize(version: Revision) -> Self {
+        Self::request("initialize", json!({"protocolVersion": version, "capabilities": {}}))
+    }
+
+    /// The first request of a conversation.
+    pub fn handshake(variant: &Variant) -> Self {
+        match variant.lifecycle() {
+            Lifecycle::Stateless => Self::plain("server/discover"),
+            Lifecycle::Initialized => Self::initialize(variant.version),
+            Lifecycle::EventStream => Self::stream(),
+        }
+    }
+
+    pub fn operation(operation: &Operation) -> Self {
+        let Operation { tool, resource, prompt, arguments, marker, .. } = operation;
+        let message = match (tool, prompt) {
+            (Some(name), _) => Self::request("tools/call", json!({"name": name, "arguments": arguments})),
+            (_, Some(name)) => Self::request("prompts/get", json!({"name": name, "arguments": arguments})),
+            _ => Self::request("resources/read", json!({"uri": resource})),
+        };
+        let label = format!("{} {}", message.method, message.name().unwrap_or_default());
+        Self { label, marker: marker.clone(), ..message }
+    }
+
+    pub fn with_header(mut self, name: &str, value: Option<&str>) -> Self {
+        self.edits.push((name.to_owned(), value.map(str::to_owned)));
+        self
+    }
+
+    /// Sets one of the protocol's own members of `_meta`.
+    pub fn with_meta(mut self, name: &str, value: Value) -> Self {
+        self.params["_meta"][format!("{META}{name}")] = value;
+        self
+    }
+
+    /// What `Mcp-Name` mirrors.
+    pub fn name(&self) -> Option<&str> {
+        self.params.get("name").or(self.params.get("uri"))?.as_str()
+    }
+
+    /// The name of each `Mcp-Param` header that it needs, and the argument that the header mirrors.
+    pub fn mirrored_parameters(&self, variant: &Variant) -> Vec<(String, String)> {
+        let tool = self.name().filter(|_| self.method == "tools/call").and_then(|name| variant.tools.get(name));
+        let mirrored = tool.map(|tool| schema::mirrored(&tool["inputSchema"])).unwrap_or_default();
+        let header = |parameter: schema::Mirrored<'_>| {
+            let text = match parameter.path.iter().fold(&self.params["arguments"], |value, name| &value[*name]) {
+                Value::Null => return None,
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            Some((format!("mcp-param-{}", parameter.header.to_ascii_lowercase()), text))
+        };
+        mirrored.into_iter().filter_map(header).collect()
+    }
+
+    /// The HTTP request, which begins with the caller's `headers`, and what it is after.
+    pub(super) fn write(
+        &self,
+        variant: &Variant,
+        url: String,
+        mut headers: Headers,
+        client_info: &Value,
+    ) -> (Request, Goal) {
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let mut params = self.params.clone();
+        if self.method == "initialize" {
+            params["clientInfo"] = client_info.clone();
+        } else if variant.version >= Revision::Mcp20250618 {
+            headers.set("mcp-protocol-version", variant.version.as_str());
+        }
+        if variant.lifecycle() == Lifecycle::Stateless && params.is_object() {
+            self.make_self_contained(variant, &mut params, &mut headers, client_info);
+        }
+        let call = json!({"jsonrpc": "2.0", "id": id, "method": self.method, "params": params});
+        let (method, body, goal) = match &self.form {
+            Form::Request => ("POST", Some(call), Goal::Result(id)),
+            Form::Batch => ("POST", Some(json!([call])), Goal::Result(id)),
+            Form::Notification => (
+                "POST",
+                Some(json!({"jsonrpc": "2.0", "method": self.method, "params": params})),
+                Goal::Acknowledgement,
+            ),
+            Form::Stream(goal) => ("GET", None, goal.clone()),
+            Form::Delete => ("DELETE", None, Goal::Acknowledgement),
+        };
+        headers
+            .set("accept", if method == "GET" { "text/event-stream" } else { "application/json, text/event-stream" });
+        if body.is_some() {
+            headers.set("content-type", "application/json");
+        }
+        for (name, value) in &self.edits {
+            match value {
+                Some(value) => headers.set(name, value),
+                None => headers.remove(name),
+            }
+        }
+        (
+            Request {
+                method: method.to_owned(),
+                url,
+                headers,
+                body: body.map(|body| body.to_string()).unwrap_or_default(),
+            },
+            goal,
+        )
+    }
+
+    /// Adds what 2026-07-28 asks of every request, in place of a handshake.
+    fn make_self_contained(&self, variant: &Variant, params: &mut Value, headers: &mut Headers, client_info: &Value) {
+        let required = [
+            ("protocolVersion", json!(variant.version)),
+            ("clientCapabilities", json!({})),
+            ("clientInfo", client_info.clone()),
+        ];
+        for (name, value) in required {
+            let member = &mut params["_meta"][format!("{META}{name}")];
+            if member.is_null() {
+                *member = value;
+            }
+        }
+        headers.set("mcp-method", self.method);
+        let name = self.name().map(|name| ("mcp-name".to_owned(), name.to_owned()));
+        for (header, text) in name.into_iter().chain(self.mirrored_parameters(variant)) {
+            let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+                && text.trim() == text
+                && !text.starts_with("=?base64?");
+            headers.set(&header, if is_plain { text } else { wrap(&text) });
+        }
+    }
+}
+
+/// `text` in the Base64 wrapping that lets any value go in a mirrored header.
+pub(crate) fn wrap(text: &str) -> String {
+    format!("=?base64?{}?=", STANDARD.encode(text))
+}

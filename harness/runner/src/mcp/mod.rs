@@ -1,0 +1,73 @@
+//! Speaking MCP as a client, in each of its three lifecycles.
+
+mod caller;
+mod event_session;
+mod message;
+
+use std::collections::HashMap;
+
+use hopcheck_core::Revision;
+use serde_json::Value;
+use url::Url;
+
+pub(crate) use self::caller::{Caller, Credentials, Session, served};
+pub(crate) use self::message::{Message, wrap};
+
+/// How a conversation with a server begins and carries on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lifecycle {
+    /// 2026-07-28: each request stands alone.
+    Stateless,
+    /// 2025-03-26 to 2025-11-25: `initialize`, and then a session if the server wants one.
+    Initialized,
+    /// 2024-11-05: a GET opens the stream that carries every answer.
+    EventStream,
+}
+
+impl Lifecycle {
+    pub fn of(revision: Revision) -> Self {
+        match revision {
+            Revision::Mcp20241105 => Self::EventStream,
+            Revision::Mcp20250326 | Revision::Mcp20250618 | Revision::Mcp20251125 => Self::Initialized,
+            _ => Self::Stateless,
+        }
+    }
+}
+
+/// One way in which a server can be spoken to.
+#[derive(Debug, Clone)]
+pub(crate) struct Variant {
+    /// The revision that sets the levels.
+    pub revision: Revision,
+    /// The version on the wire. It differs for a server that speaks 2024-11-05 over Streamable HTTP.
+    pub version: Revision,
+    pub endpoint: Url,
+    /// Whether a caller must open a session before it asks for anything.
+    pub has_sessions: bool,
+    /// Whether the default request is served without a token.
+    pub is_open: bool,
+    /// Whether a token that is presented makes any difference.
+    pub verifies_tokens: bool,
+    /// How the server describes each tool that the target file names.
+    pub tools: HashMap<String, Value>,
+}
+
+impl Variant {
+    /// A variant that the survey has yet to try.
+    pub fn untried(revision: Revision, endpoint: Url) -> Self {
+        let has_sessions = Lifecycle::of(revision) != Lifecycle::Stateless;
+        Self {
+            revision,
+            version: revision,
+            endpoint,
+            has_sessions,
+            is_open: false,
+            verifies_tokens: true,
+            tools: HashMap::new(),
+        }
+    }
+
+    pub fn lifecycle(&self) -> Lifecycle {
+        Lifecycle::of(self.revision)
+    }
+}

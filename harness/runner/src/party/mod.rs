@@ -1,0 +1,117 @@
+//! The parties that a target may call: the issuer, the downstream API and the attacker's host.
+
+mod attacker;
+mod issuer;
+mod keystore;
+mod listener;
+mod tls;
+mod witness;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hopcheck_core::forge::{Algorithm, Forge, KeyRing};
+use hopcheck_core::ledger::Ledger;
+use hopcheck_core::target::TargetFile;
+use hopcheck_core::transcript::{Party, Request, Response};
+use serde_json::json;
+use tokio::task::JoinSet;
+
+pub(crate) use self::issuer::Issuer;
+use self::keystore::Secrets;
+use self::listener::{Listener, Mock, Peer, reply};
+pub(crate) use self::tls::Authority;
+pub(crate) use self::witness::{Mark, Witness};
+use crate::Error;
+
+/// A target that outlives the run is configured once, so the addresses that it is told never change.
+const FIXED_PORT: u16 = 8414;
+const CLIENT_ID: &str = "hopcheck-target";
+
+/// The current time in Unix seconds.
+pub(crate) fn now() -> i64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    i64::try_from(elapsed.as_secs()).unwrap_or(i64::MAX)
+}
+
+/// The running parties. Dropping this stops them.
+pub(crate) struct Parties {
+    pub issuer: Arc<Issuer>,
+    pub downstream_url: String,
+    pub authority: Authority,
+    /// Where the target finds the certificate of `authority`.
+    pub authority_file: PathBuf,
+    pub witness: Arc<Witness>,
+    _tasks: JoinSet<()>,
+}
+
+impl Parties {
+    pub async fn start(file: &TargetFile, folder: &Path, scratch: &Path, ledger: &mut Ledger) -> Result<Self, Error> {
+        let settings = &file.issuer;
+        let is_lasting = file.url.is_some();
+        let home = match &settings.keys {
+            Some(keys) => Some(folder.join(keys)),
+            None => is_lasting.then(keystore::default_folder).transpose()?,
+        };
+        let Secrets { keys, authority, client_secret } =
+            home.as_deref().map_or_else(Secrets::generate, Secrets::kept_in)?;
+        let authority_file = authority.publish(home.as_deref().unwrap_or(scratch))?;
+        ledger.record("client secret", &client_secret);
+        ledger.record("client credentials", &STANDARD.encode(format!("{CLIENT_ID}:{client_secret}")));
+
+        let address = settings.listen.unwrap_or((Ipv4Addr::LOCALHOST, if is_lasting { FIXED_PORT } else { 0 }).into());
+        let is_called =
+            is_lasting && address.port() != 0 && file.operations.values().any(|operation| operation.calls_downstream);
+        let beside = |port| SocketAddr::new(address.ip(), port);
+        let name = settings.host.as_deref();
+        let tls = settings.tls.unwrap_or(file.tls).then(|| authority.acceptors(name, address.ip())).transpose()?;
+        let bind = |address| Listener::bind(address, name, tls.clone());
+        let issuer_listener = bind(address).await?;
+        let downstream_listener = bind(beside(if is_called { address.port().wrapping_add(1) } else { 0 })).await?;
+        let attacker_listener = bind(beside(0)).await?;
+
+        let forge = Arc::new(Forge {
+            issuer: issuer_listener.origin.clone(),
+            keys,
+            client_id: CLIENT_ID.to_owned(),
+            client_secret,
+            attacker: attacker_listener.origin.clone(),
+            attacker_keys: KeyRing::generate(),
+        });
+        let algorithm = file.token.algorithm.unwrap_or(Algorithm::Rs256);
+        prepare_keys(&forge, algorithm);
+
+        let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
+        let downstream_url = downstream_listener.origin.clone();
+        let witness = Arc::new(Witness::default());
+        let mut tasks = JoinSet::new();
+        tasks.spawn(issuer_listener.serve(Party::Issuer, issuer.clone(), witness.clone()));
+        tasks.spawn(downstream_listener.serve(Party::Downstream, Arc::new(Downstream), witness.clone()));
+        tasks.spawn(attacker_listener.serve(Party::Attacker, Arc::new(attacker::Host { forge }), witness.clone()));
+        Ok(Self { issuer, downstream_url, authority, authority_file, witness, _tasks: tasks })
+    }
+}
+
+/// Makes the RSA keys while the target is starting, and not when it is waiting for them.
+fn prepare_keys(forge: &Arc<Forge>, algorithm: Algorithm) {
+    let forge = forge.clone();
+    std::thread::spawn(move || {
+        forge.keys.prepare();
+        if algorithm.is_rsa() {
+            forge.attacker_keys.prepare();
+        }
+    });
+}
+
+/// The downstream API is only a witness: it answers 200 whatever it is sent.
+struct Downstream;
+
+impl Mock for Downstream {
+    fn answer(&self, _: &Request, _: Peer<'_>) -> Option<Response> {
+        Some(reply(200, &json!({"ok": true})))
+    }
+}

@@ -1,0 +1,84 @@
+//! The test certificate authority.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+};
+use rustls::ServerConfig;
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+use super::keystore::write_whole;
+use crate::Error;
+
+/// A CA that only our parties and the target trust.
+pub(crate) struct Authority {
+    issuer: rcgen::Issuer<'static, KeyPair>,
+    certificate: Certificate,
+}
+
+/// The two faces of a TLS listener.
+#[derive(Clone)]
+pub(super) struct Acceptors {
+    pub honest: TlsAcceptor,
+    /// Has a certificate for the right names, from a CA that nobody was told to trust.
+    pub impostor: TlsAcceptor,
+}
+
+impl Authority {
+    /// Clients know a CA by its name and key, so one that is made again from a kept key is the same CA.
+    pub(super) fn new(key: KeyPair) -> Result<Self, Error> {
+        let mut parameters = CertificateParams::default();
+        parameters.distinguished_name.push(DnType::CommonName, "hopcheck test CA");
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+        let certificate = parameters.self_signed(&key)?;
+        Ok(Self { issuer: rcgen::Issuer::new(parameters, key), certificate })
+    }
+
+    pub(super) fn key(&self) -> &KeyPair {
+        self.issuer.key()
+    }
+
+    pub fn certificate(&self) -> &CertificateDer<'static> {
+        self.certificate.der()
+    }
+
+    /// Writes the CA's certificate into `folder`, and returns its path.
+    pub(super) fn publish(&self, folder: &Path) -> Result<PathBuf, Error> {
+        let path = std::path::absolute(folder.join("ca.pem")).map_err(Error::file(folder))?;
+        write_whole(folder, &self.certificate.pem())?
+            .persist(&path)
+            .map_err(|error| Error::file(&path)(error.error))?;
+        Ok(path)
+    }
+
+    /// A server certificate for loopback and for `names`, with its key.
+    pub fn certify(&self, names: &[String]) -> Result<(Certificate, KeyPair), Error> {
+        let mut parameters =
+            CertificateParams::new([&["127.0.0.1".to_owned(), "localhost".to_owned()], names].concat())?;
+        parameters.distinguished_name.push(DnType::CommonName, "hopcheck test server");
+        parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        parameters.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        Ok((parameters.signed_by(&key, &self.issuer)?, key))
+    }
+
+    pub(super) fn acceptors(&self, name: Option<&str>, address: IpAddr) -> Result<Acceptors, Error> {
+        let names = [name.map_or_else(|| address.to_string(), |name| name.trim_matches(['[', ']']).to_owned())];
+        Ok(Acceptors { honest: self.acceptor(&names)?, impostor: Self::new(KeyPair::generate()?)?.acceptor(&names)? })
+    }
+
+    fn acceptor(&self, names: &[String]) -> Result<TlsAcceptor, Error> {
+        let (certificate, key) = self.certify(names)?;
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        let builder =
+            ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
+        let config = builder.with_no_client_auth().with_single_cert(vec![certificate.into()], key)?;
+        Ok(Arc::new(config).into())
+    }
+}

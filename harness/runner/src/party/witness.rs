@@ -1,0 +1,79 @@
+//! The record of what the target asked of our parties.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Response};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+/// Only this many requests are kept, and only this much of each body, whatever a target sends.
+const KEPT_REQUESTS: usize = 1024;
+const KEPT_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub(crate) struct Witness {
+    log: Mutex<Log>,
+    arrival: Notify,
+}
+
+#[derive(Default)]
+struct Log {
+    recent: VecDeque<Arc<Exchange>>,
+    total: usize,
+}
+
+/// A moment in the record.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Mark(usize);
+
+impl Witness {
+    pub(super) fn record(&self, to: Party, label: String, mut request: Request, response: Option<Response>) {
+        request.body = request.body[..request.body.floor_char_boundary(KEPT_BYTES)].to_owned();
+        let (from, purpose, goal) = (Party::Target, Purpose::Witness, Goal::Acknowledgement);
+        let mut log = self.log.lock();
+        if log.recent.len() == KEPT_REQUESTS {
+            log.recent.pop_front();
+        }
+        log.recent.push_back(Arc::new(Exchange {
+            from,
+            to,
+            purpose,
+            label,
+            request,
+            response,
+            fault: None,
+            goal,
+            marker: None,
+        }));
+        log.total += 1;
+        self.arrival.notify_waiters();
+    }
+
+    /// The present moment.
+    pub fn mark(&self) -> Mark {
+        Mark(self.log.lock().total)
+    }
+
+    /// The requests since `mark`, oldest first.
+    pub fn since(&self, Mark(mark): Mark) -> Vec<Arc<Exchange>> {
+        let log = self.log.lock();
+        log.recent.range(log.recent.len().saturating_sub(log.total - mark)..).cloned().collect()
+    }
+
+    /// Whether the downstream API has been called since `mark`, or is called within `window`.
+    pub async fn sees_effect(&self, mark: Mark, window: Duration) -> bool {
+        let seen = || self.since(mark).iter().any(|exchange| exchange.to == Party::Downstream);
+        let watch = async {
+            loop {
+                let arrival = self.arrival.notified();
+                if seen() {
+                    return;
+                }
+                arrival.await;
+            }
+        };
+        tokio::time::timeout(window, watch).await.is_ok()
+    }
+}

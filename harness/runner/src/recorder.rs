@@ -1,0 +1,180 @@
+//! Sends the requests of one trial, and writes its transcript.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Trial};
+use tokio::time::timeout;
+use url::Url;
+
+use crate::http::{Connection, Incoming};
+use crate::party::Mark;
+use crate::world::World;
+
+/// How long to watch for things that only time can rule out.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Watch {
+    /// For an effect downstream, or for a message on a resumed stream.
+    pub window: Duration,
+    /// Whether the target calls downstream after it has answered, so that an honest step needs time to finish.
+    pub has_late_effects: bool,
+}
+
+impl Watch {
+    /// For a control, where there is nothing yet to measure against.
+    pub const FIRST: Self = Self { window: Duration::from_millis(300), has_late_effects: false };
+}
+
+pub(crate) struct Recorder<'a> {
+    pub world: &'a World<'a>,
+    pub watch: Watch,
+    trial: RefCell<Trial>,
+    /// Texts that mark a request to one of our parties as caused by this trial.
+    tags: RefCell<Vec<String>>,
+    probed_at: Cell<Option<Mark>>,
+    /// Requests that end the sessions that the trial opened.
+    farewells: RefCell<Vec<(Connection, Request)>>,
+}
+
+/// An exchange with the target that has not happened yet.
+pub(crate) fn exchange(from: Party, purpose: Purpose, label: &str, request: Request, goal: Goal) -> Exchange {
+    Exchange {
+        from,
+        to: Party::Target,
+        purpose,
+        label: label.to_owned(),
+        request,
+        response: None,
+        fault: None,
+        goal,
+        marker: None,
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(world: &'a World<'a>, watch: Watch) -> Self {
+        Self {
+            world,
+            watch,
+            trial: RefCell::default(),
+            tags: RefCell::default(),
+            probed_at: Cell::default(),
+            farewells: RefCell::default(),
+        }
+    }
+
+    pub fn trial(&self) -> RefMut<'_, Trial> {
+        self.trial.borrow_mut()
+    }
+
+    pub fn tag(&self, tag: &str) {
+        self.tags.borrow_mut().push(tag.to_owned());
+    }
+
+    pub fn at_end(&self, connection: &Connection, farewell: Request) {
+        self.farewells.borrow_mut().push((connection.clone(), farewell));
+    }
+
+    /// Where the witness's record stood when the probe was sent.
+    pub fn probed_at(&self) -> Option<Mark> {
+        self.probed_at.get()
+    }
+
+    pub fn record(&self, exchange: Exchange) -> Arc<Exchange> {
+        let exchange = Arc::new(exchange);
+        self.trial().exchanges.push(exchange.clone());
+        exchange
+    }
+
+    /// Sends the exchange's request and fills in the rest. Returns the response, in case the caller reads on.
+    pub async fn perform(&self, connection: &Connection, exchange: &mut Exchange) -> Option<Incoming> {
+        let (network, witness) = (&self.world.network, &self.world.parties.witness);
+        if exchange.purpose == Purpose::Probe {
+            if self.watch.has_late_effects && !self.trial().exchanges.is_empty() {
+                self.settle().await;
+            }
+            self.probed_at.set(Some(witness.mark()));
+        }
+        loop {
+            let mut incoming = None;
+            let reply = async {
+                let incoming = incoming.insert(connection.send(&exchange.request).await?);
+                match exchange.goal {
+                    // A resumed stream that has nothing to replay stays open and silent.
+                    Goal::Replay(_) => {
+                        timeout(self.watch.window, incoming.read(&exchange.goal)).await.unwrap_or(Ok(()))
+                    }
+                    _ => incoming.read(&exchange.goal).await,
+                }
+            };
+            exchange.fault = network.patience.wait(exchange.from, reply).await.err();
+            let mut incoming = incoming?;
+            if !network.patience.sits_out(incoming.head()).await {
+                exchange.response = Some(incoming.take());
+                return Some(incoming);
+            }
+        }
+    }
+
+    /// Fetches a JSON document at a URL that the target may have chosen, following redirects while they are allowed.
+    pub async fn fetch(&self, label: &str, mut url: Url) -> Arc<Exchange> {
+        const MOST_REDIRECTS: usize = 5;
+        let network = &self.world.network;
+        let connection = network.connection();
+        let mut redirects = 0;
+        loop {
+            let mut request = Request { method: "GET".to_owned(), url: url.to_string(), ..Request::default() };
+            request.headers.set("accept", "application/json");
+            let mut fetch = exchange(Party::User, Purpose::Setup, label, request, Goal::Acknowledgement);
+            if !network.allows(&url) {
+                fetch.to = Party::Elsewhere;
+                fetch.fault =
+                    Some(format!("nothing, as hopcheck does not go there without --allow-host {}", url.authority()));
+                return self.record(fetch);
+            }
+            self.perform(&connection, &mut fetch).await;
+            let fetch = self.record(fetch);
+            match redirection(&fetch) {
+                Some(next) if redirects < MOST_REDIRECTS => (url, redirects) = (next, redirects + 1),
+                _ => return fetch,
+            }
+        }
+    }
+
+    /// Waits until the downstream API has had no call for one window, or for a few windows if it never rests.
+    pub async fn settle(&self) {
+        let witness = &self.world.parties.witness;
+        for _ in 0..10 {
+            if !witness.sees_effect(witness.mark(), self.watch.window).await {
+                break;
+            }
+        }
+    }
+
+    /// Ends the trial. Downstream calls carry no tag, so they count only `with_effects`, for a trial that ran alone.
+    pub async fn finish(self, with_effects: bool) -> Trial {
+        let mut trial = self.trial.take();
+        let tags = self.tags.take();
+        let is_ours = |seen: &Arc<Exchange>| match seen.to {
+            Party::Downstream => with_effects,
+            _ => tags.iter().any(|tag| seen.request.url.contains(tag) || seen.request.body.contains(tag)),
+        };
+        let witnessed = self.probed_at().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();
+        trial.exchanges.extend(witnessed.into_iter().filter(is_ours));
+        // Sessions are not left to pile up, but a target that has gone quiet is not waited for again.
+        if trial.exchanges.iter().all(|exchange| exchange.fault.is_none()) {
+            for (connection, farewell) in self.farewells.take() {
+                let _ = timeout(Watch::FIRST.window, connection.send(&farewell)).await;
+            }
+        }
+        trial
+    }
+}
+
+/// Where a redirect leads.
+pub(crate) fn redirection(exchange: &Exchange) -> Option<Url> {
+    let location =
+        exchange.header("location").filter(|_| matches!(exchange.status(), Some(301 | 302 | 303 | 307 | 308)))?;
+    Url::parse(&exchange.request.url).ok()?.join(location).ok()
+}

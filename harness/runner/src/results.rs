@@ -1,0 +1,118 @@
+//! Turns rulings into results. Everything that a target said passes through the ledger on its way.
+
+use hopcheck_core::catalog::Standing;
+use hopcheck_core::check::Scenario;
+use hopcheck_core::oracle::Judgement;
+use hopcheck_core::report::{Detail, Problem, ScenarioResult};
+use hopcheck_core::transcript::{Trial, excerpt};
+use hopcheck_core::{Level, Revision, Ruling, Verdict};
+
+use crate::Plan;
+use crate::plan::{Entry, Group};
+use crate::world::World;
+
+/// A report holds no more of a transcript than its last exchanges.
+const KEPT_EXCHANGES: usize = 40;
+
+/// Writes the results of one group.
+#[derive(Clone, Copy)]
+pub(crate) struct Scribe<'a> {
+    pub plan: &'a Plan<'a>,
+    pub world: &'a World<'a>,
+    pub group: &'a Group<'a>,
+}
+
+impl Scribe<'_> {
+    /// The result of a scenario that has no transcript.
+    pub fn bare(&self, entry: Entry<'_>, ruling: &Ruling) -> ScenarioResult {
+        let revision = self.group.variant.revision;
+        let variant =
+            self.group.operation.map_or_else(|| revision.to_string(), |(name, _)| format!("{revision} {name}"));
+        let result = result(self.plan, entry.scenario, revision, variant, ruling);
+        ScenarioResult { reason: self.clean(&result.reason), ..result }
+    }
+
+    /// The result of a scenario whose honest steps failed.
+    pub fn uncontrolled(&self, entry: Entry<'_>, ruling: &Ruling, trial: &Trial) -> ScenarioResult {
+        let mut result = self.bare(entry, ruling);
+        if result.verdict != Verdict::Skipped || self.plan.verbose && !trial.exchanges.is_empty() {
+            result.detail = Some(self.detail(trial));
+        }
+        result
+    }
+
+    /// The result of a scenario that an oracle ruled on.
+    pub fn judged(&self, entry: Entry<'_>, judgement: &Judgement, trial: &Trial, control: &Trial) -> ScenarioResult {
+        let mut result = self.bare(entry, &judgement.ruling);
+        let control = control.probe().filter(|_| entry.scenario.flow.deviates());
+        let is_quiet = matches!(result.verdict, Verdict::Pass | Verdict::Skipped) && !self.plan.verbose;
+        // A pass keeps its story without the transcript, in case the target turns out to have crashed.
+        let detail =
+            if is_quiet { Detail { sent: self.clean(&trial.sent), ..Detail::default() } } else { self.detail(trial) };
+        result.detail = Some(Detail {
+            expected: judgement.expected.to_owned(),
+            control: control.map(|probe| self.clean(&probe.summary())),
+            fix: if result.is_miss() { entry.check.fix.clone() } else { String::new() },
+            ..detail
+        });
+        result
+    }
+
+    /// Replaces a verdict by what became of the target afterwards.
+    pub fn overrule(&self, result: &mut ScenarioResult, entry: Entry<'_>, ruling: &Ruling, output: String) {
+        let mut detail = result.detail.take().unwrap_or_default();
+        detail.fix.clear();
+        if let Ruling::Crashed(_) = ruling {
+            detail.fix = "Catch the error that the output shows, and refuse the request instead.".to_owned();
+            detail.output = output;
+        }
+        *result = ScenarioResult { detail: Some(detail), ..self.bare(entry, ruling) };
+    }
+
+    fn detail(&self, trial: &Trial) -> Detail {
+        let sent = self.clean(&trial.sent);
+        let ledger = self.world.ledger.lock();
+        let kept = &trial.exchanges[trial.exchanges.len().saturating_sub(KEPT_EXCHANGES)..];
+        Detail {
+            sent,
+            transcript: kept.iter().map(|exchange| exchange.for_report(&ledger)).collect(),
+            ..Detail::default()
+        }
+    }
+
+    fn clean(&self, text: &str) -> String {
+        excerpt(text, &self.world.ledger.lock())
+    }
+}
+
+/// The results of a run that stopped before it learnt what the target speaks.
+pub(crate) fn unplayed(plan: &Plan<'_>, problem: &Problem) -> Vec<ScenarioResult> {
+    let ruling = Ruling::Unclear(format!("not run: {}", problem.summary));
+    let variant = plan.revision.map_or("unknown", Revision::as_str);
+    let revision = plan.revision.unwrap_or(Revision::Mcp20260728);
+    plan.scenarios.iter().map(|(_, scenario)| result(plan, scenario, revision, variant.to_owned(), &ruling)).collect()
+}
+
+fn result(
+    plan: &Plan<'_>,
+    scenario: &Scenario,
+    revision: Revision,
+    variant: String,
+    ruling: &Ruling,
+) -> ScenarioResult {
+    let hardening = Standing { level: Level::Hardening, basis: String::new() };
+    let Standing { level, basis } = scenario.standing(revision, &plan.file.implements).unwrap_or(hardening);
+    ScenarioResult {
+        scenario: scenario.id.clone(),
+        title: scenario.title.clone(),
+        requirements: scenario.requirements.iter().map(|requirement| requirement.id.to_owned()).collect(),
+        variant,
+        level,
+        basis,
+        expect: scenario.expect,
+        verdict: ruling.verdict(level, scenario.gains),
+        reason: ruling.reason().to_owned(),
+        detail: None,
+        baseline: None,
+    }
+}

@@ -1,0 +1,47 @@
+//! The user's real secrets. A target that prints its configuration must not put them in a report.
+
+use hopcheck_core::ledger::Ledger;
+use hopcheck_core::target::TargetFile;
+use serde_json::{Map, Value};
+use url::Url;
+
+/// Enters whatever is named like a secret in the environment, the command, the URL, the claims and the arguments.
+pub(super) fn enter(file: &TargetFile, ledger: &mut Ledger) {
+    let inherited =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    for (name, value) in inherited.chain(file.env.clone()) {
+        enter_one(&name, &value, ledger);
+    }
+    let previous = std::iter::once("").chain(file.command.iter().map(String::as_str));
+    for (previous, word) in previous.zip(&file.command) {
+        enter_one(if previous.starts_with('-') && !word.starts_with('-') { previous } else { "" }, word, ledger);
+        word.split_once('=').inspect(|(name, value)| enter_one(name, value, ledger));
+    }
+    file.url.as_ref().inspect(|url| enter_one("", url.as_str(), ledger));
+    let arguments = file.operations.values().map(|operation| &operation.arguments);
+    for members in arguments.chain([&file.token.claims, &file.token.other_user]) {
+        enter_members(members, ledger);
+    }
+}
+
+fn enter_members(members: &Map<String, Value>, ledger: &mut Ledger) {
+    for (name, value) in members {
+        value.as_str().inspect(|text| enter_one(name, text, ledger));
+        value.as_object().inspect(|nested| enter_members(nested, ledger));
+    }
+}
+
+fn enter_one(name: &str, value: &str, ledger: &mut Ledger) {
+    if is_secret(name) {
+        ledger.record_private(value);
+    } else if let Ok(url) = Url::parse(value) {
+        url.password().inspect(|password| ledger.record_private(password));
+        url.query_pairs().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| ledger.record_private(&value));
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["secret", "password", "passwd", "passphrase"].iter().any(|word| name.contains(word))
+        || ["token", "key", "credential", "credentials", "pass", "dsn"].iter().any(|word| name.ends_with(word))
+}
