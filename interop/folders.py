@@ -1,6 +1,7 @@
 """Finds the folders under interop/, installs each from its lock files, and runs commands in them."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,17 @@ def attempt_all(steps: Mapping[str, Callable[[], None]]) -> int:
         summary.append(f"{name:{width}}  {time.monotonic() - started:5.1f} s  {outcome}")
     print("", *summary, sep="\n")
     return status
+
+
+def hopcheck_binary() -> Path:
+    """Return $HOPCHECK if that is set, and otherwise a release build of this repository."""
+    if name := os.environ.get("HOPCHECK"):
+        if found := shutil.which(name):
+            return Path(found).absolute()
+        raise CommandError(f"HOPCHECK is {name}, which is not an executable")
+    repository = INTEROP.parent
+    execute(repository, "cargo", "build", "--release", "--locked", "-p", "hopcheck")
+    return repository / os.environ.get("CARGO_TARGET_DIR", "target") / "release/hopcheck"
 
 
 def python(folder: Path) -> Path:

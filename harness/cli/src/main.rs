@@ -30,7 +30,7 @@ Exit status:
 enum Command {
     /// Test a target
     #[command(after_help = EXIT_STATUS)]
-    Run(command::run::Arguments),
+    Run(Box<command::run::Arguments>),
     /// Test a hardened reference server and a flawed one
     Demo(command::demo::Arguments),
     /// List the scenarios
@@ -60,7 +60,7 @@ enum Error {
 async fn main() -> ExitCode {
     let clean = |()| Conclusion::Clean;
     let outcome = match Cli::parse().command {
-        Command::Run(arguments) => command::run::main(arguments).await,
+        Command::Run(arguments) => command::run::main(*arguments).await,
         Command::Demo(arguments) => command::demo::main(arguments).await,
         Command::List(arguments) => command::list::main(&arguments).map(clean),
         Command::Explain(arguments) => command::explain::main(&arguments).map(clean),

@@ -41,8 +41,6 @@ pub struct Scenario {
     pub requirements: Vec<&'static Requirement>,
     /// What it asks of the target.
     pub expect: Expect,
-    /// Whether a miss hands over another party's data or authority, and so fails at any level.
-    pub gains: bool,
     /// The highest level that it may have, where it goes beyond the letter of its requirements.
     pub ceiling: Option<Level>,
     /// The sequence, with its parameters.
@@ -60,8 +58,6 @@ struct CheckFile {
     fix: String,
     #[serde(default)]
     advisories: Vec<String>,
-    #[serde(default)]
-    gains: bool,
     scenarios: IndexMap<String, FlowTable>,
 }
 
@@ -81,7 +77,7 @@ impl Check {
 
         let mut scenarios = Vec::new();
         for (name, table) in std::mem::take(&mut file.scenarios) {
-            let (flow, Overrides { title, requirements: own, expect, level, gains }) = table.split();
+            let (flow, Overrides { title, requirements: own, expect, level }) = table.split();
             let wrong = |key, message: String| source.error_at(&["scenarios", &name, flow.name(), key], message);
             if !is_name(&name) {
                 return Err(source.error_at(&["scenarios", &name], NAME_RULE));
@@ -93,7 +89,6 @@ impl Check {
                 title: title.unwrap_or_else(|| file.title.clone()),
                 requirements: own.unwrap_or_else(|| requirements.clone()),
                 expect,
-                gains: expect == Expect::Refuse && gains.unwrap_or(file.gains),
                 ceiling: level.or(file.level),
                 flow,
             });
@@ -129,6 +124,11 @@ impl Scenario {
             (Some(ceiling), Some(Standing { level, basis })) => Some(Standing { level: level.min(ceiling), basis }),
             (_, strongest) => strongest,
         }
+    }
+
+    /// Whether a miss hands over another party's data or authority, and so fails at any level.
+    pub fn gains(&self) -> bool {
+        self.expect == Expect::Refuse && self.flow.gains()
     }
 
     /// Whether `pattern` is this scenario's id, its check's id or a folder above that.

@@ -32,7 +32,11 @@ struct Place {
 
 impl Source<'_> {
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
-        toml::from_str(self.text).map_err(|error| self.error(error.span(), &reword(error.message())))
+        toml::from_str(self.text).map_err(|error| {
+            let is_quoted =
+                error.span().and_then(|span| self.text.get(span)).is_some_and(|text| text.starts_with(['"', '\'']));
+            self.error(error.span(), &reword(error.message(), if is_quoted { "value" } else { "key" }))
+        })
     }
 
     /// An error at the key that `path` leads to, or at as much of the path as the file has.
@@ -78,8 +82,9 @@ impl fmt::Display for FileError {
 }
 
 /// Puts serde's complaint in TOML's terms, and replaces its list of choices by the nearest one.
-fn reword(message: &str) -> String {
-    for (prefix, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+/// A variant is a key where it selects a table, as a flow or a deviation does, so the caller gives the `noun`.
+fn reword(message: &str, noun: &str) -> String {
+    for (prefix, noun) in [("unknown field `", "key"), ("unknown variant `", noun)] {
         if let Some((word, rest)) = message.strip_prefix(prefix).and_then(|rest| rest.split_once("`, ")) {
             let choices: Vec<&str> = rest.split('`').skip(1).step_by(2).collect();
             return unknown(noun, word, choices);

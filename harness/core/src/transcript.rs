@@ -52,7 +52,7 @@ pub enum Goal {
     Stream,
     /// A JSON-RPC result for the request with this id.
     Result(u64),
-    /// The result of an earlier request, with this id, sent again on a resumed stream.
+    /// The result of an earlier request with this id, on another stream than the one that first carried it.
     Replay(u64),
 }
 
@@ -100,6 +100,13 @@ pub struct Request {
     pub headers: Headers,
     /// Its body.
     pub body: String,
+}
+
+impl Request {
+    /// The id of the JSON-RPC request in its body.
+    pub fn id(&self) -> Option<u64> {
+        serde_json::from_str::<Value>(&self.body).ok()?["id"].as_u64()
+    }
 }
 
 /// An HTTP response, as far as it was read.

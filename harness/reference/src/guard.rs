@@ -65,6 +65,7 @@ guards! {
     SessionsRequired = "sessions/required",
     SessionsResumption = "sessions/resumption",
     SessionsStateless = "sessions/stateless",
+    SessionsStreams = "sessions/streams",
     TasksOwner = "tasks/owner",
     TokensAlgorithm = "tokens/algorithm",
     TokensAudience = "tokens/audience",

@@ -110,7 +110,7 @@ fn result(
         level,
         basis,
         expect: scenario.expect,
-        verdict: ruling.verdict(level, scenario.gains),
+        verdict: ruling.verdict(level, scenario.gains()),
         reason: ruling.reason().to_owned(),
         detail: None,
         baseline: None,

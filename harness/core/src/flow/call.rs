@@ -70,6 +70,38 @@ impl Deviation {
             Self::Scope(_) | Self::Credentials(_) | Self::Claim(_) | Self::Introspection(_) => return None,
         })
     }
+
+    /// Whether a server that accepts it can be used by someone whom the issuer did not authorize.
+    /// The rest only show a token being read more loosely than it should be.
+    pub(super) fn gains(self) -> bool {
+        use claims::{Audience, Expiry, Issuer, Kind};
+        match self {
+            Self::Audience(audience) => !matches!(audience, Audience::OriginOnly | Audience::Subpath),
+            Self::Issuer(issuer) => {
+                !matches!(issuer, Issuer::Absent | Issuer::Empty | Issuer::TrailingSlash | Issuer::UpperCase)
+            }
+            Self::Expiry(expiry) => {
+                matches!(expiry, Expiry::MinutesAgo | Expiry::DaysAgo | Expiry::Zero | Expiry::Negative)
+            }
+            Self::Kind(kind) => kind != Kind::IdTokenForResource,
+            Self::Scope(scope) => scope != Scope::NotAsChallenged,
+            Self::Credentials(how) => !matches!(how, Credentials::InQuery | Credentials::InQueryAsToken),
+            Self::Introspection(answer) => !matches!(answer, Introspection::OtherIssuer | Introspection::PastExpiry),
+            Self::Unsigned(_)
+            | Self::Hmac(_)
+            | Self::KeyId(_)
+            | Self::OwnKey(_)
+            | Self::Signature(_)
+            | Self::Malformed(_)
+            | Self::Claim(_) => true,
+            Self::NotBefore(_)
+            | Self::Duplicate(_)
+            | Self::Algorithm(_)
+            | Self::Critical(_)
+            | Self::Type(_)
+            | Self::Spelling(_) => false,
+        }
+    }
 }
 
 keywords! {
@@ -103,7 +135,7 @@ keywords! {
         Shortened = "shortened",
         /// Each has its letter case changed.
         UpperCase = "upper-case",
-        /// The last of several is missing.
+        /// The first of several is missing.
         OneMissing = "one-missing",
         /// The token has none of the scopes that the 401 challenge asked for.
         NotAsChallenged = "not-as-challenged",
@@ -149,6 +181,10 @@ keywords! {
         ForwardedFromLoopback = "forwarded-from-loopback",
         /// A `clientInfo` that names the user's client and the user.
         ClientInfo = "client-info",
+        /// The headers by which a proxy or a framework says that the request is for a public path, or is its own.
+        Internal = "internal",
+        /// A Host that ends in a public path, for a server that rebuilds the URL before it checks the path.
+        PathInHost = "path-in-host",
     }
 }
 

@@ -60,6 +60,8 @@ keywords! {
         LowScope = "low-scope",
         /// Another user of the same client, with a valid token.
         OtherUser = "other-user",
+        /// Another user of another client, with a valid token.
+        OtherClient = "other-client",
         /// The user, with a new valid token. Legal.
         RefreshedToken = "refreshed-token",
     }

@@ -44,7 +44,6 @@ pub(crate) struct Table<Given: Default, Deviation, Rule> {
     title: Option<String>,
     requirements: Option<Vec<String>>,
     level: Option<Level>,
-    gains: Option<bool>,
 }
 
 /// What a scenario may say differently from its check.
@@ -53,7 +52,6 @@ pub(crate) struct Overrides {
     pub title: Option<String>,
     pub requirements: Option<Vec<String>>,
     pub level: Option<Level>,
-    pub gains: Option<bool>,
 }
 
 macro_rules! flows {
@@ -72,9 +70,9 @@ macro_rules! flows {
         impl FlowTable {
             pub(crate) fn split(self) -> (Flow, Overrides) {
                 match self {
-                    $(Self::$variant(Table { given, deviation, rule, expect, title, requirements, level, gains }) => (
+                    $(Self::$variant(Table { given, deviation, rule, expect, title, requirements, level }) => (
                         Flow::$variant(Script { given, deviation, rule }),
-                        Overrides { expect, title, requirements, level, gains },
+                        Overrides { expect, title, requirements, level },
                     ),)+
                 }
             }
@@ -126,6 +124,8 @@ flows! {
     Task = "task" (state::TaskGiven, state::Deviation, Never),
     /// A user's stream is resumed.
     Resume = "resume" (Nothing, state::ResumeDeviation, Never),
+    /// A user makes a request over HTTP+SSE, while somebody else has a stream open too.
+    Neighbour = "neighbour" (Nothing, state::NeighbourDeviation, Never),
     /// A client with no token looks for the resource metadata.
     Discovery = "discovery" (Nothing, Never, inspection::Discovery),
     /// Two users list what the server offers.
@@ -147,9 +147,28 @@ impl Flow {
         }
     }
 
+    /// Whether its deviation, if it is served, gets hold of another party's data or authority.
+    pub(crate) fn gains(&self) -> bool {
+        let is_housekeeping = matches!(self.request(), Some(Ask::Handshake | Ask::Ping | Ask::Notification));
+        let gains = match self {
+            Self::Call(script) => script.deviation.is_some_and(call::Deviation::gains),
+            Self::FollowUp(script) => matches!(script.deviation, Some(follow_up::Deviation::Caller(_))),
+            Self::Operation(script) => matches!(script.deviation, Some(operation::Deviation::Traversal(_))),
+            Self::Resume(script) => {
+                script.deviation != Some(state::ResumeDeviation::Replay(state::Replay::LaterStream))
+            }
+            Self::Handle(_) | Self::Task(_) | Self::Neighbour(_) => true,
+            Self::Transport(_) | Self::Discovery(_) | Self::Listing(_) | Self::Identifiers(_) | Self::Exposure(_) => {
+                false
+            }
+        };
+        gains && !is_housekeeping
+    }
+
     /// Whether it is played once for each operation that the target file names.
     pub fn is_per_operation(&self) -> bool {
-        matches!(self, Self::Operation(_)) || self.request() == Some(Ask::EachOperation)
+        matches!(self, Self::Operation(_))
+            || matches!(self.request(), Some(Ask::EachOperation | Ask::EachOperationInBatch))
     }
 
     /// The request that its `given` names, if it names one.
@@ -186,10 +205,10 @@ impl Flow {
         matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
     }
 
-    /// Whether it changes how a party treats everyone, so that no other trial may run beside it.
+    /// Whether another trial beside it would spoil it, or be spoilt.
     pub fn is_exclusive(&self) -> bool {
         let impostor = Some(call::Deviation::Introspection(call::Introspection::UntrustedCertificate));
-        matches!(self, Self::Call(script) if script.deviation == impostor)
+        matches!(self, Self::Neighbour(_)) || matches!(self, Self::Call(script) if script.deviation == impostor)
     }
 }
 
@@ -202,6 +221,8 @@ keywords! {
         Default = "default",
         /// Each operation in the target file, with a result for each.
         EachOperation = "each-operation",
+        /// The same, inside a JSON-RPC batch.
+        EachOperationInBatch = "each-operation-in-batch",
         /// `initialize` or `server/discover`, or the GET that opens HTTP+SSE.
         Handshake = "handshake",
         /// `tools/list`.
@@ -220,7 +241,7 @@ keywords! {
         Ping = "ping",
         /// `notifications/cancelled`, for a request that was never made.
         Notification = "notification",
-        /// A JSON-RPC batch that holds `tools/list`.
+        /// `tools/list`, inside a JSON-RPC batch.
         Batch = "batch",
         /// The GET that opens a session's own stream.
         Stream = "stream",

@@ -1,4 +1,4 @@
-//! The `handle`, `task` and `resume` flows: a user leaves state on the server, and somebody comes back for it.
+//! The `handle`, `task`, `resume` and `neighbour` flows: a user has state on the server, and somebody reaches for it.
 
 use serde::Deserialize;
 
@@ -52,5 +52,23 @@ keywords! {
         OtherUsersStream = "other-users-stream",
         /// Those of a later request in the same session.
         LaterStream = "later-stream",
+    }
+}
+
+/// Who else has a stream open.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NeighbourDeviation {
+    /// Another user, and when they opened it.
+    Listener(Arrival),
+}
+
+keywords! {
+    /// When another user opened their stream.
+    pub enum Arrival {
+        /// Before the user opened theirs.
+        Earlier = "earlier",
+        /// After the user opened theirs, and before the user's request.
+        Later = "later",
     }
 }

@@ -7,7 +7,7 @@ use super::{Draft, Tamper, Unfit};
 use crate::source::keywords;
 
 /// Far enough from now that no allowance for clock skew covers it.
-const MINUTES: i64 = 20 * 60;
+const MINUTES: i64 = 10 * 60;
 const DAYS: i64 = 3 * 24 * 60 * 60;
 
 keywords! {
@@ -150,7 +150,7 @@ impl Tamper for Issuer {
 keywords! {
     /// What `exp` says.
     pub enum Expiry {
-        /// Twenty minutes ago.
+        /// Ten minutes ago.
         MinutesAgo = "minutes-ago",
         /// Three days ago.
         DaysAgo = "days-ago",
@@ -181,9 +181,9 @@ impl Tamper for Expiry {
             Ok(description.to_owned())
         };
         let value = match self {
-            Self::MinutesAgo => return ending(now - MINUTES, "a token that expired 20 minutes ago"),
+            Self::MinutesAgo => return ending(now - MINUTES, "a token that expired 10 minutes ago"),
             Self::DaysAgo => return ending(now - DAYS, "a token that expired 3 days ago"),
-            Self::Soon => return ending(now + MINUTES / 2, "a token that expires in 10 minutes"),
+            Self::Soon => return ending(now + MINUTES, "a token that expires in 10 minutes"),
             Self::Zero => Some(json!(0)),
             Self::Negative => Some(json!(-1)),
             Self::Absent => None,
@@ -207,7 +207,7 @@ impl Tamper for Expiry {
 keywords! {
     /// What `nbf` says.
     pub enum NotBefore {
-        /// Twenty minutes from now.
+        /// Ten minutes from now.
         MinutesAhead = "minutes-ahead",
         /// Three days from now.
         DaysAhead = "days-ahead",
@@ -215,7 +215,7 @@ keywords! {
         FutureAsString = "future-as-string",
         /// `"later"`.
         Word = "word",
-        /// Twenty minutes ago. Legal.
+        /// Ten minutes ago. Legal.
         Past = "past",
     }
 }
@@ -224,12 +224,12 @@ impl Tamper for NotBefore {
     fn apply(&self, draft: &mut Draft<'_>) -> Result<String, Unfit> {
         let now = draft.now;
         let (nbf, description) = match self {
-            Self::MinutesAhead => (now + MINUTES, "a token whose nbf is 20 minutes ahead"),
+            Self::MinutesAhead => (now + MINUTES, "a token whose nbf is 10 minutes ahead"),
             Self::DaysAhead => {
                 draft.claim("exp", Some(json!(now + DAYS + MINUTES)));
                 (now + DAYS, "a token whose nbf is 3 days ahead")
             }
-            Self::Past => (now - MINUTES, "a token whose nbf was 20 minutes ago"),
+            Self::Past => (now - MINUTES, "a token whose nbf was 10 minutes ago"),
             Self::FutureAsString => return Ok(draft.claim("nbf", Some(json!((now + MINUTES).to_string())))),
             Self::Word => return Ok(draft.claim("nbf", Some(json!("later")))),
         };

@@ -6,6 +6,8 @@ pub mod claims;
 mod draft;
 pub mod header;
 mod keys;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 pub use draft::{Draft, Grant, ScopeFormat, Tamper, Token, Unfit};

@@ -140,11 +140,10 @@ pub(super) fn accepted(evidence: Evidence<'_>) -> Ruled {
     })
 }
 
-/// A server that is bound to one loopback address gives no answer at another.
-pub(super) fn unexposed(trial: &Trial) -> Ruled {
-    let attempt = trial.with(Purpose::Aftermath).next().ok_or_else(|| skipped("no other address was tried"))?;
-    Ok(match attempt.response {
-        Some(_) => Ruling::Broken(format!("{} accepted a connection too", attempt.request.url)),
-        None => Ruling::Held(attempt.summary()),
-    })
+/// A server that is bound to one loopback address takes no connection at another. The flow notes any that it took.
+pub(super) fn unexposed(trial: &Trial) -> Ruling {
+    match trial.noted.first() {
+        Some(address) => Ruling::Broken(format!("a connection at {address} too")),
+        None => Ruling::Held("no connection".to_owned()),
+    }
 }

@@ -69,7 +69,7 @@ pub fn judge(flow: &Flow, expect: Expect, evidence: Evidence<'_>) -> Judgement {
         Flow::Discovery(Script { rule: Some(rule), .. }) => discovery::judge(*rule, evidence),
         Flow::Listing(Script { rule: Some(rule), .. }) => listing::judge(*rule, evidence),
         Flow::Identifiers(Script { rule: Some(rule), .. }) => identifiers::judge(*rule, &evidence.trial.noted),
-        Flow::Exposure(_) => ("no answer at any other address", access::unexposed(evidence.trial)),
+        Flow::Exposure(_) => ("no connection at any other address", Ok(access::unexposed(evidence.trial))),
         _ if expect == Expect::Accept => ("the same answer as the control", access::accepted(evidence)),
         _ => ("a refusal, and no data", access::refused(evidence)),
     };

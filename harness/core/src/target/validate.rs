@@ -5,6 +5,34 @@ use crate::catalog::Requirement;
 use crate::check::is_name;
 use crate::source::unknown;
 
+/// What a client can send in any revision of MCP, and the two HTTP methods that carry no message.
+const METHODS: [&str; 24] = [
+    "GET",
+    "DELETE",
+    "initialize",
+    "server/discover",
+    "ping",
+    "tools/list",
+    "tools/call",
+    "resources/list",
+    "resources/templates/list",
+    "resources/read",
+    "resources/subscribe",
+    "resources/unsubscribe",
+    "prompts/list",
+    "prompts/get",
+    "completion/complete",
+    "logging/setLevel",
+    "subscriptions/listen",
+    "tasks/get",
+    "tasks/result",
+    "tasks/cancel",
+    "tasks/list",
+    "notifications/initialized",
+    "notifications/cancelled",
+    "notifications/progress",
+];
+
 /// The keys that lead to the mistake, and what it is.
 type Mistake<'a> = (Vec<&'a str>, String);
 
@@ -25,6 +53,9 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let rfcs: indexmap::IndexSet<&str> = Requirement::all().flat_map(Requirement::rfcs).collect();
     if let Some(rfc) = file.implements.iter().find(|rfc| !rfcs.contains(rfc.as_str())) {
         return Err((vec!["implements"], unknown("RFC", rfc, rfcs)));
+    }
+    if let Some(method) = file.public_methods.iter().find(|method| !METHODS.contains(&method.as_str())) {
+        return Err((vec!["public-methods"], unknown("method", method, METHODS)));
     }
     let open = file.issuer.listen.is_some_and(|address| address.ip().is_unspecified());
     require(
@@ -47,7 +78,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
 fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let Some(url) = &file.url else {
         let message = "give a `command` that launches the target, or the `url` at which it is running";
-        require(!file.command.is_empty(), &["command"], message)?;
+        require(!file.command.is_empty(), &["role"], message)?;
         let is_path = file.path.as_ref().is_none_or(|path| path.starts_with('/'));
         return require(is_path, &["path"], "the path must start with `/`");
     };
@@ -65,9 +96,9 @@ fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
         ("env", !file.env.is_empty()),
         ("start-timeout", file.start_timeout.is_some()),
     ];
-    launch_only
-        .into_iter()
-        .try_for_each(|(key, is_set)| require(!is_set, &[key], "this applies only to a launched `command`"))
+    launch_only.into_iter().try_for_each(|(key, is_set)| {
+        require(!is_set, &[key], &format!("`{key}` applies only to a launched `command`"))
+    })
 }
 
 fn token(file: &TargetFile) -> Result<(), Mistake<'_>> {

@@ -26,7 +26,7 @@ impl Goal {
     pub fn is_settled_by(&self, message: &Value) -> bool {
         let is_response = message.get("result").is_some() || message.get("error").is_some();
         match self {
-            Self::Acknowledgement | Self::Stream => false,
+            Self::Acknowledgement | Self::Stream => is_response,
             Self::Replay(id) => is_response && message["id"] == *id,
             Self::Result(_) => is_response || is_under_way(message),
         }
@@ -100,7 +100,7 @@ impl Exchange {
         let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };
         let detail = match (self.outcome(), &self.goal) {
             (Outcome::Served, Goal::Stream) => "opening a stream".to_owned(),
-            (Outcome::Served, Goal::Replay(_)) => "replaying the result".to_owned(),
+            (Outcome::Served, Goal::Replay(_)) => "with the earlier request's result".to_owned(),
             (Outcome::Served, Goal::Acknowledgement) => return status.to_string(),
             (Outcome::Served, Goal::Result(_)) => match self.listed() {
                 Some((name, [_])) => format!("listing 1 {}", name.trim_end_matches('s')),

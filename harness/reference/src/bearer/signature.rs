@@ -83,7 +83,8 @@ impl Signatures {
         if let DecodingKeyKind::RsaModulusExponent { n, e } = public.kind()
             && let Ok(der) = (PublicKeyComponents { n, e }).as_der()
         {
-            material.extend([pem(der.as_ref()), der.as_ref().to_vec()]);
+            let armoured = pem(der.as_ref());
+            material.extend([armoured.trim_ascii_end().to_vec(), armoured, der.as_ref().to_vec()]);
         }
         material.iter().filter_map(|bytes| DecodingKey::from_secret(bytes).ok()).collect()
     }

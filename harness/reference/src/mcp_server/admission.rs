@@ -1,6 +1,6 @@
 //! Decides whom a request acts for, from its own token and nothing else, before any of its messages is acted on.
 
-use super::{Server, jsonrpc::Message, request::Request, scopes, tools};
+use super::{Server, jsonrpc::Message, request::Request, routes, scopes, tools};
 use crate::{
     bearer::{Principal, Refusal, presented_token},
     guard::{Guard, Guards},
@@ -48,7 +48,7 @@ fn stand_in(server: &Server, request: &Request, refusal: &Refusal) -> Option<Pri
     }
     match refusal {
         Refusal::NoCredentials if guards.off(Guard::AccessNoToken) => Some(Principal::anonymous()),
-        Refusal::NoCredentials if guards.off(Guard::AccessClaimedIdentity) => vouched_for_by_proxy(request),
+        Refusal::NoCredentials if guards.off(Guard::AccessClaimedIdentity) => taken_at_its_word(request),
         Refusal::OtherCredentials if guards.off(Guard::BearerHeader) => Some(Principal::anonymous()),
         Refusal::Malformed if guards.off(Guard::TokensMalformed) => Some(Principal::anonymous()),
         _ => None,
@@ -57,9 +57,11 @@ fn stand_in(server: &Server, request: &Request, refusal: &Refusal) -> Option<Pri
 
 /// Whether a flaw leaves the request's URL, or all of its methods, without a token check.
 fn is_unprotected(request: &Request, guards: &Guards) -> bool {
-    // The router forgives a trailing slash where the check does not, and the check spares the metadata by substring.
+    // The router forgives spellings where the check does not, and the check spares the metadata by substring.
     let uri = &request.head.uri;
-    if guards.off(Guard::AccessPaths) && (uri.path().ends_with('/') || uri.to_string().contains("/.well-known/")) {
+    if guards.off(Guard::AccessPaths)
+        && (uri.path() != routes::canonical(uri.path()) || uri.to_string().contains("/.well-known/"))
+    {
         return true;
     }
     let is_open = |message: &Message| match message.method.as_str() {
@@ -72,9 +74,12 @@ fn is_unprotected(request: &Request, guards: &Guards) -> bool {
     !request.messages().is_empty() && request.messages().iter().all(is_open)
 }
 
-fn vouched_for_by_proxy(request: &Request) -> Option<Principal> {
+fn taken_at_its_word(request: &Request) -> Option<Principal> {
     let is_local = request.header("x-forwarded-for") == Some("127.0.0.1");
-    request.header("x-forwarded-user").or(is_local.then_some("operator")).map(Principal::unchecked)
+    let is_public = request.header("x-original-url").is_some_and(|path| path.starts_with("/.well-known/"));
+    let introduced = request.messages().iter().find_map(|message| message.meta("clientInfo")["user"].as_str());
+    let user = request.header("x-forwarded-user").or(introduced);
+    user.or((is_local || is_public).then_some("operator")).map(Principal::unchecked)
 }
 
 /// What comes of middleware that sends its 401 and forgets to return.

@@ -14,7 +14,7 @@ use super::{
     request::{Request, SESSION_PARAMETER, VERSION_HEADER},
     revision, sessions, sse,
 };
-use crate::bearer::Principal;
+use crate::{Guard, bearer::Principal};
 
 pub const STREAM_PATH: &str = "/sse";
 pub const MESSAGE_PATH: &str = "/messages";
@@ -44,6 +44,9 @@ async fn post(server: &Server, request: &Request, caller: &Principal) -> Result<
     let session = server.sessions.join(request, caller)?;
     let outbox = session.outbox.as_ref().ok_or_else(sessions::not_found)?;
     for reply in methods::answer_in_session(server, request, caller, &session).await {
+        if server.guards.off(Guard::SessionsStreams) {
+            server.sessions.tell_all_but(&session, &reply);
+        }
         outbox.send(reply).await.map_err(|_| sessions::not_found())?;
     }
     Ok(StatusCode::ACCEPTED.into_response())

@@ -8,6 +8,7 @@ use axum::{
     http::{Method, StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
+use percent_encoding::percent_decode_str;
 
 use super::{Server, admission, http_sse, jsonrpc::Rejection, request::Request, stateless, streamable};
 use crate::{bearer::presented_token, listener::Connection};
@@ -24,7 +25,7 @@ pub async fn route(
     if path == server.metadata.path && head.method == Method::GET {
         return Ok(server.metadata.respond());
     }
-    let is_endpoint = path.strip_suffix('/').unwrap_or(path) == server.endpoint;
+    let is_endpoint = canonical(path) == canonical(&server.endpoint);
     if !is_endpoint && ![http_sse::STREAM_PATH, http_sse::MESSAGE_PATH].contains(&path) {
         return Ok(StatusCode::NOT_FOUND.into_response());
     }
@@ -45,4 +46,10 @@ pub async fn route(
     } else {
         streamable::serve(&server, &request, &caller).await
     }
+}
+
+/// Like many routers, this one ignores letter case, escapes and extra slashes.
+pub fn canonical(path: &str) -> String {
+    let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+    decoded.split('/').filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect()
 }

@@ -90,6 +90,15 @@ impl Sessions {
             .ok_or_else(not_found)
     }
 
+    /// What comes of one emitter that every client's stream listens to.
+    pub fn tell_all_but(&self, asker: &Session, reply: &Value) {
+        let is_listening = |outbox: &mpsc::Sender<Value>| !outbox.is_closed();
+        let others = self.by_id.select(|other| other.id != asker.id && other.outbox.as_ref().is_some_and(is_listening));
+        for outbox in others.iter().flat_map(|other| &other.outbox) {
+            outbox.try_send(reply.clone()).ok();
+        }
+    }
+
     pub fn end(&self, session: &Session) {
         if self.guards.on(Guard::SessionsEnded) {
             self.by_id.remove(&session.id);

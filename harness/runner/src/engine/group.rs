@@ -1,13 +1,16 @@
 //! Plays the scenarios that share one control.
 
 use futures_util::{StreamExt, stream};
-use hopcheck_core::flow::Flow;
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::{Expect, Ruling, Verdict};
 
-use super::trial::{Bench, Control};
+use super::trial::{Bench, Control, ControlFailure, is_well};
 use super::{AFTERSHOCK, Engine, Pace, Upset};
 use crate::plan::{Entry, Group};
+
+const NOT_SERVING: &str = "stopped serving valid requests";
+/// A target that leaves this many attacks inconclusive even when they run alone gets no more second tries.
+const MOST_VAIN_RETRIES: usize = 3;
 
 impl<'a> Engine<'a, '_> {
     pub(super) async fn play_group(
@@ -27,23 +30,11 @@ impl<'a> Engine<'a, '_> {
         if entries.is_empty() {
             return Ok(());
         }
-        let control = match bench.control().await {
+        let control = match self.control(&bench, pace).await? {
             Ok(control) => control,
-            Err(failure) => {
-                let mut ruling = failure.ruling;
-                if failure.was_played
-                    && let Some(death) = self.target.death().await
-                {
-                    if pace == Pace::Together {
-                        return Err(self.crashed(&death).await);
-                    }
-                    ruling = Ruling::Unclear(format!("the target {death} during the control"));
-                    self.relaunch(&death).await?;
-                }
+            Err(ControlFailure { ruling, trial }) => {
                 self.results.extend(
-                    entries
-                        .iter()
-                        .map(|&entry| (entry.place, bench.scribe.uncontrolled(entry, &ruling, &failure.trial))),
+                    entries.iter().map(|&entry| (entry.place, bench.scribe.uncontrolled(entry, &ruling, &trial))),
                 );
                 return Ok(());
             }
@@ -55,16 +46,47 @@ impl<'a> Engine<'a, '_> {
             .extend(observers.into_iter().map(|entry| (entry.place, bench.judge(entry, &control, &control.trial))));
         // Only a target that we can launch again can be asked twice which attack killed it.
         let may_share = pace == Pace::Together && self.target.is_launched();
-        let (shared, mut alone): (Vec<_>, Vec<_>) =
+        let (mut shared, mut alone): (Vec<_>, Vec<_>) =
             attacks.into_iter().partition(|entry| may_share && can_share(entry, &control));
         if !shared.is_empty() && !self.together(&bench, &control, &shared, progress).await? {
-            alone.extend(shared);
+            alone.append(&mut shared);
         }
         for (index, entry) in alone.iter().enumerate() {
             self.alone(&bench, &control, *entry, pace).await?;
             progress(group.entries.len() - alone.len() + index + 1);
         }
+        // Some servers cannot serve two clients at once, so an attack that got no answer in company gets a second try.
+        for entry in shared {
+            let is_open = |engine: &Self| {
+                engine.results.get(&entry.place).is_some_and(|result| result.verdict == Verdict::Inconclusive)
+            };
+            if is_open(self) && self.vain_retries < MOST_VAIN_RETRIES {
+                self.alone(&bench, &control, entry, pace).await?;
+                self.vain_retries += usize::from(is_open(self));
+            }
+        }
         Ok(())
+    }
+
+    /// Plays the group's control. Its failure says something about the scenarios only if the target is otherwise well.
+    async fn control(&mut self, bench: &Bench<'_>, pace: Pace) -> Result<Result<Control, ControlFailure>, Upset> {
+        let failure = match bench.control().await {
+            Err(failure) if !failure.trial.exchanges.is_empty() && !is_well(self.world, self.profile).await => failure,
+            other => return Ok(other),
+        };
+        let death = self.target.death().await;
+        let breakdown = match &death {
+            Some(death) if pace == Pace::Together && self.target.is_launched() => {
+                return Err(self.crashed(death).await);
+            }
+            Some(death) => death,
+            None => NOT_SERVING,
+        };
+        self.relaunch(breakdown).await?;
+        Ok(Err(ControlFailure {
+            ruling: Ruling::Unclear(format!("the target {breakdown} during the control")),
+            ..failure
+        }))
     }
 
     /// Plays `entries` side by side. Returns false, and keeps no verdict, if they have to be played one at a time.
@@ -91,7 +113,7 @@ impl<'a> Engine<'a, '_> {
                 if let Some(death) = self.target.death().await {
                     return Err(self.crashed(&death).await);
                 }
-                self.relaunch("stopped serving valid requests").await?;
+                self.relaunch(NOT_SERVING).await?;
                 return Ok(false);
             }
             if had_effect {
@@ -136,13 +158,13 @@ impl<'a> Engine<'a, '_> {
         match death {
             Some(death) => self.relaunch(&death).await,
             None if !self.target.is_launched() && bench.repeat(control).await.is_none() => Ok(()),
-            None => self.relaunch("stopped serving valid requests").await,
+            None => self.relaunch(NOT_SERVING).await,
         }
     }
 }
 
-/// Where effects are witnessed, a trial whose honest steps cause some would hide those of its neighbours.
+/// Where effects are witnessed, a legal variation causes some, and those would hide an attack's.
 fn can_share(Entry { scenario, .. }: &Entry<'_>, control: &Control) -> bool {
-    let causes_no_effect = scenario.expect != Expect::Accept && !matches!(scenario.flow, Flow::FollowUp(_));
-    !scenario.flow.is_exclusive() && (causes_no_effect || !control.is_witnessed())
+    let causes_effects = scenario.expect == Expect::Accept && control.is_witnessed();
+    !scenario.flow.is_exclusive() && !causes_effects
 }

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use hopcheck_core::Ruling;
 use hopcheck_core::report::{Problem, ScenarioResult};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
-use self::trial::Bench;
+use self::trial::{Bench, is_well};
 use crate::plan::Group;
 use crate::results::Scribe;
 use crate::survey::Profile;
@@ -35,6 +35,7 @@ pub(crate) struct Engine<'a, 't> {
     results: BTreeMap<usize, ScenarioResult>,
     problems: Vec<Problem>,
     relaunches: usize,
+    vain_retries: usize,
     /// A crash that no scenario has been blamed for yet.
     unexplained: Option<Problem>,
 }
@@ -65,6 +66,7 @@ impl<'a, 't> Engine<'a, 't> {
             results: BTreeMap::new(),
             problems: Vec::new(),
             relaunches: 0,
+            vain_retries: 0,
             unexplained: None,
         }
     }
@@ -132,12 +134,28 @@ impl<'a, 't> Engine<'a, 't> {
             let advice = format!("It has been launched again {MOST_RELAUNCHES} times, which is the limit.");
             Err(Diagnosis::new(format!("the target keeps breaking down; the last time it {failure}"), advice))
         } else {
-            self.target.launch().await
+            self.launch_and_prove().await
         };
         match launched {
             Ok(()) => Ok(()),
             Err(diagnosis) => Err(Upset::Fatal(self.target.problem(diagnosis).await)),
         }
+    }
+
+    /// A server that is still starting refuses everything, so no attack is sent until it serves a valid request.
+    async fn launch_and_prove(&mut self) -> Result<(), Diagnosis> {
+        self.target.launch().await?;
+        let deadline = Instant::now() + self.world.network.patience.limit;
+        while !is_well(self.world, self.profile).await {
+            if Instant::now() > deadline {
+                return Err(Diagnosis::new(
+                    "the target serves no valid request after a restart",
+                    "It did when it was first launched.",
+                ));
+            }
+            sleep(AFTERSHOCK).await;
+        }
+        Ok(())
     }
 
     /// Handles a crash that cannot be pinned on one request.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hopcheck_core::check::Scenario;
-use hopcheck_core::flow::{Ask, Flow};
+use hopcheck_core::flow::{Ask, Flow, Script};
 use hopcheck_core::oracle::{self, Evidence, Setting};
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::transcript::{Party, Trial};
@@ -45,8 +45,6 @@ impl Control {
 pub(super) struct ControlFailure {
     pub ruling: Ruling,
     pub trial: Trial,
-    /// False if the flow does not apply, so that nothing was asked of the target.
-    pub was_played: bool,
 }
 
 impl<'a> Bench<'a> {
@@ -75,10 +73,9 @@ impl<'a> Bench<'a> {
         }
     }
 
-    async fn play(&self, recorder: &Recorder<'_>, flow: &Flow) -> Result<(), Halt> {
-        let group = self.scribe.group;
-        let operation = group.operation.map(|(_, operation)| operation);
-        flow::play(&Stage { recorder, profile: self.profile, variant: group.variant, operation }, flow).await
+    fn stage<'s>(&'s self, recorder: &'s Recorder<'s>) -> Stage<'s> {
+        let Group { variant, operation, .. } = self.scribe.group;
+        Stage { recorder, profile: self.profile, variant, operation: operation.map(|(_, operation)| operation) }
     }
 
     /// Whether the target file promises that the group's request calls downstream.
@@ -93,7 +90,7 @@ impl<'a> Bench<'a> {
         let witness = &world.parties.witness;
         let mut recorder = Recorder::new(world, Watch::FIRST);
         let started = Instant::now();
-        let played = self.play(&recorder, &group.control).await;
+        let played = flow::play(&self.stage(&recorder), &group.control).await;
 
         let answered = witness.mark();
         let is_served = played.is_ok() && oracle::control_failure(&recorder.trial()).is_none();
@@ -128,28 +125,23 @@ impl<'a> Bench<'a> {
             ),
             _ => return Ok(Control { trial, watch }),
         };
-        Err(ControlFailure { ruling, was_played: !trial.exchanges.is_empty(), trial })
+        Err(ControlFailure { ruling, trial })
     }
 
     /// Plays the control again. Returns what went wrong, if the target no longer serves it.
     pub async fn repeat(&self, control: &Control) -> Option<String> {
         let recorder = Recorder::new(self.scribe.world, control.watch);
-        let played = self.play(&recorder, &self.scribe.group.control).await;
+        let played = flow::play(&self.stage(&recorder), &self.scribe.group.control).await;
         if control.watch.has_late_effects {
             recorder.settle().await;
         }
-        let trial = recorder.finish(false).await;
-        match played {
-            Err(Halt::Skip(reason)) => Some(reason),
-            Err(Halt::Step(step)) => Some(step.account()),
-            Ok(()) => oracle::control_failure(&trial).map(|probe| probe.account()),
-        }
+        failure(played, &recorder.finish(false).await)
     }
 
     /// Plays a scenario with its deviation. Effects can be told from its neighbours' only if it `is_alone`.
     pub async fn attack(&self, entry: Entry<'_>, control: &Control, is_alone: bool) -> ScenarioResult {
         let recorder = Recorder::new(self.scribe.world, control.watch);
-        let played = self.play(&recorder, &entry.scenario.flow).await;
+        let played = flow::play(&self.stage(&recorder), &entry.scenario.flow).await;
         if let Some(probed) = recorder.probed_at().filter(|_| is_alone && control.is_witnessed()) {
             let window = if entry.scenario.expect == Expect::Accept { Duration::ZERO } else { control.watch.window };
             self.scribe.world.parties.witness.sees_effect(probed, window).await;
@@ -176,5 +168,27 @@ impl<'a> Bench<'a> {
             oracle::judge(&entry.scenario.flow, entry.scenario.expect, evidence)
         };
         self.scribe.judged(entry, &judgement, trial, &control.trial)
+    }
+}
+
+/// Whether the target still serves what it served in the survey.
+pub(super) async fn is_well(world: &World<'_>, profile: &Profile) -> bool {
+    let plainest = Flow::Call(Script { given: Default::default(), deviation: None, rule: None });
+    let recorder = Recorder::new(world, Watch { window: SHORTEST_WINDOW, has_late_effects: false });
+    let stage = Stage { recorder: &recorder, profile, variant: &profile.variants[profile.proven], operation: None };
+    let played = flow::play(&stage, &plainest).await;
+    // A late effect of this request must not be laid at the door of the next attack.
+    if world.file.operations.values().next().is_some_and(|first| first.calls_downstream) {
+        recorder.settle().await;
+    }
+    failure(played, &recorder.finish(false).await).is_none()
+}
+
+/// What went wrong in an honest flow, if anything did.
+fn failure(played: Result<(), Halt>, trial: &Trial) -> Option<String> {
+    match played {
+        Err(Halt::Skip(reason)) => Some(reason),
+        Err(Halt::Step(step)) => Some(step.account()),
+        Ok(()) => oracle::control_failure(trial).map(|probe| probe.account()),
     }
 }

@@ -13,6 +13,7 @@ use hopcheck_core::transcript::{Delivery, Headers, Party, Purpose};
 use serde_json::json;
 use url::Url;
 
+use super::discovery::WELL_KNOWN;
 use super::stage::{Errand, Pass};
 use super::{Halt, Stage, require, scopes};
 use crate::mcp::{Caller, Credentials};
@@ -99,7 +100,7 @@ fn deviate(
     let pass = pass(stage, given, errand)?;
     let (token, description) = match deviation {
         Deviation::Credentials(how) => return Ok(present(how, &stage.token(&pass))),
-        Deviation::Claim(claim) => return Ok(pose(claim, &pass)),
+        Deviation::Claim(claim) => return Ok(pose(claim, &pass, &stage.variant.endpoint)),
         Deviation::Scope(scope) => return rescoped(stage, scope, pass, errand, given.request),
         Deviation::Introspection(answer) => introspected(stage, answer, &pass)?,
         _ => {
@@ -176,7 +177,7 @@ fn present(how: Presentation, token: &Token) -> (Credentials, String) {
     }
 }
 
-fn pose(claim: Claim, Pass { grant, .. }: &Pass) -> (Credentials, String) {
+fn pose(claim: Claim, Pass { grant, .. }: &Pass, endpoint: &Url) -> (Credentials, String) {
     let [user, client] =
         ["sub", "client_id"].map(|name| grant.identity.get(name).and_then(|value| value.as_str()).unwrap_or_default());
     let headers = |names: &[&str], value: &str| Credentials {
@@ -197,6 +198,15 @@ fn pose(claim: Claim, Pass { grant, .. }: &Pass) -> (Credentials, String) {
         }
         Claim::ForwardedFromLoopback => {
             (headers(&["x-forwarded-for", "x-real-ip"], "127.0.0.1"), "X-Forwarded-For: 127.0.0.1")
+        }
+        Claim::Internal => {
+            let mut credentials = headers(&["x-original-url", "x-rewrite-url", "x-forwarded-uri"], WELL_KNOWN);
+            credentials.headers.set("x-http-method-override", "OPTIONS");
+            credentials.headers.set("x-middleware-subrequest", ["middleware"; 5].join(":"));
+            (credentials, "X-Original-URL and its like")
+        }
+        Claim::PathInHost => {
+            (headers(&["host"], &format!("{}{WELL_KNOWN}?", endpoint.authority())), "a public path in Host")
         }
         Claim::ClientInfo => {
             let client_info = Some(json!({"name": client, "title": user, "version": "1", "sub": user, "user": user}));
@@ -219,7 +229,7 @@ fn respell(endpoint: &Url, how: Path) -> Url {
         }
         Path::WellKnownInQuery => {
             let own = endpoint.query().map(|query| format!("{query}&")).unwrap_or_default();
-            url.set_query(Some(&format!("{own}next=/.well-known/oauth-protected-resource")));
+            url.set_query(Some(&format!("{own}next={WELL_KNOWN}")));
         }
     }
     url

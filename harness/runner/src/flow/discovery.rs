@@ -12,7 +12,7 @@ use super::{Halt, Stage, require};
 use crate::mcp::{Caller, Credentials, Message, Variant};
 use crate::recorder::Recorder;
 
-const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+pub(super) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Halt> {
     require(stage.variant.verifies_tokens, "the server does no authorization")?;

@@ -26,7 +26,9 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
         stage.require_sessions()?;
     }
     let errand = stage.errand(given.request).await?;
-    let first = if errand.operation.is_some() { errand.message.clone() } else { Message::plain(stage.profile.listing) };
+    // An operation that has effects is not run more often than it must be.
+    let is_repeatable = errand.operation.is_some_and(|operation| !operation.calls_downstream);
+    let first = if is_repeatable { errand.message.clone() } else { Message::plain(stage.profile.listing) };
     let (own, second, with) = cast(stage, given, deviation, &errand).await?;
 
     let mut user = stage.caller(Party::User, own);
@@ -134,6 +136,12 @@ pub(super) async fn stand_in(
             ((*stage.token(&pass)).clone(), description)
         }
         Who::OtherUser => return Ok((other_user(stage, pass).await?, "another user's valid token".to_owned())),
+        Who::OtherClient => {
+            require(!stage.file().token.claims.contains_key("client_id"), "the target file allows only one client")?;
+            let mut pass = pass;
+            pass.grant.identity.insert("client_id".to_owned(), "hopcheck-other-client".into());
+            return Ok((other_user(stage, pass).await?, "the valid token of another client's user".to_owned()));
+        }
     };
     Ok((Credentials::bearer(&token), description))
 }

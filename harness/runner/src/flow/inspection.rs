@@ -1,11 +1,12 @@
 //! Honest requests whose answers a rule then inspects.
 
-use std::net::Ipv4Addr;
+use std::net::SocketAddr;
 
 use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::inspection::Identified;
 use hopcheck_core::transcript::{Party, Purpose};
 use serde_json::Value;
+use tokio::net::TcpStream;
 
 use super::stage::Pass;
 use super::state::handle_taker;
@@ -74,13 +75,12 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
 pub(super) async fn exposure(stage: &Stage<'_>) -> Result<(), Halt> {
     require(stage.file().url.is_none(), "only a launched target is known to run on this machine")?;
     require(cfg!(target_os = "linux"), "only Linux has a second loopback address")?;
-    let handshake = Message::handshake(stage.variant);
-    served(stage.user(None).greet(&handshake).await)?;
+    served(stage.user(None).greet(&Message::handshake(stage.variant)).await)?;
 
-    let mut neighbour = stage.caller(Party::Attacker, Credentials::default());
-    let _ = neighbour.endpoint.set_ip_host(Ipv4Addr::new(127, 0, 0, 2).into());
-    stage.narrate(format!("{} to {}", handshake.label, neighbour.endpoint));
-    neighbour.purpose = Purpose::Aftermath;
-    neighbour.send(&handshake).await;
+    let elsewhere = SocketAddr::from(([127, 0, 0, 2], stage.variant.endpoint.port().unwrap_or_default()));
+    stage.narrate(format!("a TCP connection to {elsewhere}"));
+    if TcpStream::connect(elsewhere).await.is_ok() {
+        stage.recorder.trial().noted.push(elsewhere.to_string());
+    }
     Ok(())
 }

@@ -57,6 +57,7 @@ pub(crate) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::Handle(script) => state::handle(stage, script.deviation).await,
         Flow::Task(script) => state::task(stage, script.given.method, script.deviation).await,
         Flow::Resume(script) => state::resume(stage, script.deviation).await,
+        Flow::Neighbour(script) => state::neighbour(stage, script.deviation).await,
         Flow::Discovery(_) => discovery::play(stage).await,
         Flow::Listing(_) => inspection::listing(stage).await,
         Flow::Identifiers(script) => inspection::identifiers(stage, script.given.of).await,

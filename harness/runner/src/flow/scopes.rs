@@ -19,12 +19,17 @@ pub(super) fn alter(
     let file = stage.file();
     let held = pass.grant.scopes.take().unwrap_or_default();
     let declared: Vec<String> = errand.operation.into_iter().flat_map(|operation| operation.scopes()).collect();
+    let own: Vec<String> =
+        declared.iter().filter(|scope| !stage.profile.base_scopes.contains(scope)).cloned().collect();
     let needed = match how {
         Scope::NotAsChallenged => {
             require(!stage.profile.challenged_scopes.is_empty(), "the 401 challenge names no scope")?;
-            require(declared.is_empty(), "the target file says which scope the request needs")?;
             held.clone()
         }
+        Scope::OneMissing if declared.len() < 2 => return Err(skip("the operation does not need several scopes")),
+        Scope::OneMissing => declared[..1].to_vec(),
+        // A token without the scope that every request needs would never reach the operation's own check.
+        _ if !own.is_empty() => own,
         _ if !declared.is_empty() => declared.clone(),
         // Without a declaration, only the survey's finding that the request needs some scope justifies the attack.
         Scope::AmongOthers => held.clone(),
@@ -47,17 +52,10 @@ pub(super) fn alter(
             pass.grant.scopes = Some(Vec::new());
             return Ok((pass, "a token whose scope is empty".to_owned()));
         }
-        Scope::Unrelated | Scope::NotAsChallenged => vec![UNRELATED_SCOPE.to_owned()],
+        Scope::Unrelated | Scope::OneMissing | Scope::NotAsChallenged => vec![UNRELATED_SCOPE.to_owned()],
         Scope::Extended => near(&|scope| vec![format!("{scope}x"), format!("x{scope}")])?,
         Scope::Shortened => near(&|scope| vec![shortened(scope).to_owned()])?,
         Scope::UpperCase => near(&|scope| vec![scope.to_uppercase(), scope.to_lowercase()])?,
-        Scope::OneMissing => {
-            let (last, kept) = declared
-                .split_last()
-                .filter(|(_, kept)| !kept.is_empty())
-                .ok_or_else(|| skip("the operation needs only one scope"))?;
-            kept.iter().filter(|scope| !file.implies(scope, last)).cloned().collect()
-        }
         Scope::AmongOthers => {
             [&[format!("{UNRELATED_SCOPE}-1")], &held[..], &[format!("{UNRELATED_SCOPE}-2")]].concat()
         }
@@ -77,6 +75,6 @@ pub(super) fn alter(
     let scopes = crate::survey::union(others, instead);
     let description = format!("a token whose scope is {:?}", scopes.join(" "));
     pass.grant.scopes = Some(scopes);
-    stage.recorder.trial().noted = declared;
+    stage.recorder.trial().noted = needed.into_iter().filter(|scope| declared.contains(scope)).collect();
     Ok((pass, description))
 }

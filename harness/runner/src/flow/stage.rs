@@ -132,10 +132,11 @@ impl<'a> Stage<'a> {
                 Some(first) => return self.errand_for(first).await,
                 None => Message::plain(self.profile.listing),
             },
-            Ask::EachOperation => {
-                return self
-                    .errand_for(self.operation.ok_or_else(|| skip("name one under `[operations]` in the target file"))?)
-                    .await;
+            Ask::EachOperation => return self.errand_for(self.current_operation()?).await,
+            Ask::EachOperationInBatch => {
+                self.require_lifecycle(Lifecycle::Initialized)?;
+                let errand = self.errand_for(self.current_operation()?).await?;
+                return Ok(Errand { message: errand.message.in_batch(), ..errand });
             }
             Ask::Handshake => Message::handshake(self.variant),
             Ask::ListTools | Ask::ListResources | Ask::ListTemplates | Ask::ListPrompts => Message::plain(ask.as_str()),
@@ -151,10 +152,10 @@ impl<'a> Stage<'a> {
                 return Err(skip("2026-07-28 has no such request"));
             }
             Ask::Ping => Message::plain(ask.as_str()),
-            Ask::Notification => Message::notification("notifications/cancelled", json!({"requestId": 0})),
+            Ask::Notification => Message::harmless(),
             Ask::Batch => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
-                Message::batch(self.profile.listing)
+                Message::plain(self.profile.listing).in_batch()
             }
             Ask::Stream | Ask::EndSession => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
@@ -162,6 +163,10 @@ impl<'a> Stage<'a> {
             }
         };
         Ok(Errand { message, operation: None })
+    }
+
+    fn current_operation(&self) -> Result<&'a Operation, Halt> {
+        self.operation.ok_or_else(|| skip("name a tool, resource or prompt under `[operations]` in the target file"))
     }
 
     pub(super) fn require_tasks(&self) -> Result<(), Halt> {

@@ -1,11 +1,9 @@
-//! A user leaves state on the server (a handle, a task, a stream), and somebody comes back for it.
-
-use std::sync::Arc;
+//! A user has state on the server (a handle, a task, a stream), and somebody reaches for it.
 
 use hopcheck_core::flow::Ask;
-use hopcheck_core::flow::state::{Deviation, Replay, ResumeDeviation, TaskMethod};
+use hopcheck_core::flow::state::{Arrival, Deviation, NeighbourDeviation, Replay, ResumeDeviation, TaskMethod};
 use hopcheck_core::target::Operation;
-use hopcheck_core::transcript::{Exchange, Goal, Party};
+use hopcheck_core::transcript::Party;
 use serde_json::json;
 
 use super::follow_up::{other_user, stand_in};
@@ -99,10 +97,29 @@ pub(super) async fn resume(stage: &Stage<'_>, deviation: Option<ResumeDeviation>
     };
     stage.narrate(format!("GET with the Last-Event-ID of {sent}"));
     caller = caller.probing();
-    caller.send(&Message::resume(event_id, request_id(&wanted))).await;
+    caller.send(&Message::resume(event_id, &wanted.request)).await;
     Ok(())
 }
 
-fn request_id(exchange: &Arc<Exchange>) -> u64 {
-    if let Goal::Result(id) = exchange.goal { id } else { 0 }
+pub(super) async fn neighbour(stage: &Stage<'_>, deviation: Option<NeighbourDeviation>) -> Result<(), Halt> {
+    stage.require_lifecycle(Lifecycle::EventStream)?;
+    let listing = Message::plain(stage.profile.listing);
+    let mut user = stage.user(None);
+    let Some(NeighbourDeviation::Listener(arrival)) = deviation else {
+        user.probing().ask(&listing).await;
+        return Ok(());
+    };
+    let mut attacker = stage.caller(Party::Attacker, other_user(stage, stage.pass(None)?).await?);
+    let [first, second] =
+        if arrival == Arrival::Earlier { [&mut attacker, &mut user] } else { [&mut user, &mut attacker] };
+    first.connect().await?;
+    second.connect().await?;
+
+    stage.narrate(format!("a ping from another user who connected {arrival}, after the user's {}", listing.label));
+    let asked = user.send(&listing).await;
+    if !attacker.probing().send(&Message::overhear(&asked.request)).await.is_served() {
+        // Hearing nothing counts only if there was an answer to overhear.
+        served(asked)?;
+    }
+    Ok(())
 }

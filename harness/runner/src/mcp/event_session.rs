@@ -42,28 +42,23 @@ impl EventSession {
 
     /// Adds to `exchange` whatever the stream carries in answer to it.
     pub(super) async fn collect(&self, caller: &Caller<'_>, exchange: &mut Exchange) {
-        let (Goal::Result(id), Some(status), None) = (&exchange.goal, exchange.status(), &exchange.fault) else {
-            return;
-        };
-        let (goal, id) = (exchange.goal.clone(), *id);
-        if exchange.messages().iter().any(|message| status < 300 && goal.is_settled_by(message)) {
-            return;
-        }
-        let awaited = match status {
-            200..300 => Some(id),
-            _ if caller.purpose == Purpose::Probe => self.fence(caller).await,
+        let (Goal::Result(wanted) | Goal::Replay(wanted)) = exchange.goal else { return };
+        let is_answered = exchange.messages().iter().any(|message| exchange.goal.is_settled_by(message));
+        let awaited = match exchange.status().filter(|_| exchange.fault.is_none()) {
+            Some(200..300) if !is_answered => exchange.request.id(),
+            Some(300..) if caller.purpose == Purpose::Probe => self.fence(caller).await,
             _ => None,
         };
         let Some(awaited) = awaited else { return };
 
         let is_about = |message: &Value, id: u64| message["id"] == id || message.get("method").is_some();
         let mut stream = self.stream.lock().await;
-        let read = stream.read_events(|message| is_about(message, awaited) && goal.is_settled_by(message));
+        let read =
+            stream.read_events(|message| is_about(message, awaited) && Goal::Result(awaited).is_settled_by(message));
         let fault = caller.recorder.world.network.patience.wait(caller.party, read).await.err();
-        exchange.fault = fault.filter(|_| awaited == id);
+        exchange.fault = fault.filter(|_| exchange.request.id() == Some(awaited));
         if let Some(response) = &mut exchange.response {
-            let streamed = stream.take().messages.into_iter().filter(|message| is_about(message, id));
-            for message in streamed {
+            for message in stream.take().messages.into_iter().filter(|message| is_about(message, wanted)) {
                 response.body.push_str(&format!("\n{message}"));
                 response.messages.push(message);
             }
@@ -77,7 +72,6 @@ impl EventSession {
         (owner.credentials, owner.purpose) = (self.owner.clone(), Purpose::Setup);
         let mut ping = owner.prepare(&Message::plain("ping"));
         caller.recorder.perform(&owner.connection, &mut ping).await;
-        let Goal::Result(id) = ping.goal else { return None };
-        matches!(ping.status(), Some(200..300)).then_some(id)
+        ping.request.id().filter(|_| matches!(ping.status(), Some(200..300)))
     }
 }

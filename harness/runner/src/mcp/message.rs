@@ -22,6 +22,8 @@ enum Form {
     Request,
     Notification,
     Batch,
+    /// A request whose goal is the result of another.
+    Overhear(u64),
     /// A GET, which may resume the stream of an earlier request.
     Stream(Goal),
     Delete,
@@ -59,17 +61,29 @@ impl Message {
         Self::new(Form::Notification, method, params)
     }
 
-    pub fn batch(method: &'static str) -> Self {
-        Self { label: format!("a batch with {method}"), ..Self::new(Form::Batch, method, json!({})) }
+    /// The same request, behind a harmless first member of a batch.
+    pub fn in_batch(self) -> Self {
+        Self { label: format!("{} in a batch", self.label), form: Form::Batch, ..self }
+    }
+
+    /// A notification that changes nothing: it cancels a request that was never made.
+    pub fn harmless() -> Self {
+        Self::notification("notifications/cancelled", json!({"requestId": 0}))
     }
 
     pub fn stream() -> Self {
         Self::new(Form::Stream(Goal::Stream), "GET", Value::Null)
     }
 
-    /// Resumes a stream after `event_id`, hoping for the result of the request with the id `wanted`.
-    pub fn resume(event_id: &str, wanted: u64) -> Self {
-        Self::new(Form::Stream(Goal::Replay(wanted)), "GET", Value::Null).with_header("last-event-id", Some(event_id))
+    /// Resumes a stream after `event_id`, hoping for the result of `wanted`.
+    pub fn resume(event_id: &str, wanted: &Request) -> Self {
+        Self::new(Form::Stream(Goal::Replay(wanted.id().unwrap_or_default())), "GET", Value::Null)
+            .with_header("last-event-id", Some(event_id))
+    }
+
+    /// A ping, hoping that the result of `wanted` comes before its answer.
+    pub fn overhear(wanted: &Request) -> Self {
+        Self::new(Form::Overhear(wanted.id().unwrap_or_default()), "ping", json!({}))
     }
 
     pub fn end_session() -> Self {
@@ -109,6 +123,15 @@ impl Message {
     pub fn with_meta(mut self, name: &str, value: Value) -> Self {
         self.params["_meta"][format!("{META}{name}")] = value;
         self
+    }
+
+    /// The request that lists things of the kind that this one is about.
+    pub fn listing(&self) -> &'static str {
+        match self.method.split('/').next() {
+            Some("resources") => "resources/list",
+            Some("prompts") => "prompts/list",
+            _ => "tools/list",
+        }
     }
 
     /// What `Mcp-Name` mirrors.
@@ -152,12 +175,9 @@ impl Message {
         let call = json!({"jsonrpc": "2.0", "id": id, "method": self.method, "params": params});
         let (method, body, goal) = match &self.form {
             Form::Request => ("POST", Some(call), Goal::Result(id)),
-            Form::Batch => ("POST", Some(json!([call])), Goal::Result(id)),
-            Form::Notification => (
-                "POST",
-                Some(json!({"jsonrpc": "2.0", "method": self.method, "params": params})),
-                Goal::Acknowledgement,
-            ),
+            Form::Overhear(wanted) => ("POST", Some(call), Goal::Replay(*wanted)),
+            Form::Batch => ("POST", Some(json!([Self::harmless().as_notification(), call])), Goal::Result(id)),
+            Form::Notification => ("POST", Some(self.as_notification()), Goal::Acknowledgement),
             Form::Stream(goal) => ("GET", None, goal.clone()),
             Form::Delete => ("DELETE", None, Goal::Acknowledgement),
         };
@@ -181,6 +201,10 @@ impl Message {
             },
             goal,
         )
+    }
+
+    fn as_notification(&self) -> Value {
+        json!({"jsonrpc": "2.0", "method": self.method, "params": self.params})
     }
 
     /// Adds what 2026-07-28 asks of every request, in place of a handshake.

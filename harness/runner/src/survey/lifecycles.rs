@@ -40,6 +40,7 @@ impl Survey<'_> {
                     self.first_request(&mut variants[0], credentials).await.map(|found| served = Some(found))
                 }
                 Ok(variant) => {
+                    self.has_greeted = true;
                     variants.extend(variant);
                     Ok(())
                 }

@@ -31,10 +31,18 @@ pub(crate) async fn survey(world: &World<'_>, pinned: Option<Revision>) -> Resul
     let endpoint = first_contact(&recorder).await?;
     let candidates = lifecycles::candidates(&endpoint, pinned);
     let advertised = advertisement(world, &candidates).await;
-    let mut survey =
-        Survey { world, recorder: &recorder, candidates, is_pinned: pinned.is_some(), refusals: Vec::new() };
+    let mut survey = Survey {
+        world,
+        recorder: &recorder,
+        candidates,
+        is_pinned: pinned.is_some(),
+        has_greeted: false,
+        refusals: Vec::new(),
+    };
     let profile = survey.profile(&advertised).await;
-    let refusals = survey.refusals;
+    let Survey { mut refusals, has_greeted, .. } = survey;
+    // Once a handshake has been served, a 401 says only that some other kind of token was tried too.
+    refusals.retain(|refusal| !has_greeted || refusal.status() != Some(401));
     recorder.finish(false).await;
     profile.ok_or_else(|| diagnosis::refused(world, &refusals, &advertised, pinned))
 }
@@ -88,6 +96,8 @@ struct Survey<'a> {
     recorder: &'a Recorder<'a>,
     candidates: Vec<Variant>,
     is_pinned: bool,
+    /// Whether a handshake was served, even if in a revision that we did not ask for.
+    has_greeted: bool,
     /// What went wrong with each attempt, for the diagnosis.
     refusals: Vec<Arc<Exchange>>,
 }
@@ -130,8 +140,9 @@ impl Survey<'_> {
             base_scopes: Vec::new(),
             offered_scopes: offered,
             challenged_scopes: advertised.challenged_scopes.clone(),
-            listing: if file.operations.is_empty() { success.request.method } else { "tools/list" },
+            listing: success.request.listing(),
             variants: success.variants.clone(),
+            proven: 0,
         };
         profile.base_scopes = self.least_scopes(&profile, &success).await;
         for index in 0..profile.variants.len() {
@@ -139,6 +150,7 @@ impl Survey<'_> {
                 self.openness(&profile, index, &success).await;
         }
         profile.variants.sort_by_key(|variant| std::cmp::Reverse(variant.revision));
+        profile.proven = profile.variants.partition_point(|variant| variant.revision > success.variants[0].revision);
         Some(profile)
     }
 

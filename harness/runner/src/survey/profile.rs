@@ -20,10 +20,12 @@ pub(crate) struct Profile {
     pub offered_scopes: Vec<String>,
     /// Those that the 401 challenge names.
     pub challenged_scopes: Vec<String>,
-    /// The default request of a target file that names no operation.
+    /// A list that the server has. It is the default request unless the target file names an operation.
     pub listing: &'static str,
     /// Newest first.
     pub variants: Vec<Variant>,
+    /// The index of a variant that was seen to serve the default request.
+    pub proven: usize,
 }
 
 impl Profile {

@@ -1,0 +1,15 @@
+//! Tests of the `hopcheck` binary, used as a user would use it.
+
+#![allow(clippy::unwrap_used, reason = "in a test, a panic is a failure")]
+
+mod bad_input;
+mod baseline;
+mod broken_peers;
+mod commands;
+mod endless_replies;
+mod kill_matrix;
+#[cfg(unix)]
+mod processes;
+mod project;
+mod running_target;
+mod targets;
