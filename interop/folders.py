@@ -21,11 +21,11 @@ def holding(pattern: str) -> list[Path]:
     return sorted({file.parent for file in INTEROP.glob(f"*/{pattern}")})
 
 
-def execute(folder: Path, *command: str | Path) -> None:
-    """Run `command` in `folder`, with its output on ours."""
+def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
+    """Run `command` in `folder`, with `env` added to our environment and its output on ours."""
     program = Path(command[0]).name
     try:
-        status = subprocess.run(command, cwd=folder, check=False).returncode
+        status = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, check=False).returncode
     except OSError as error:
         raise CommandError(f"cannot start {program}: {error.strerror}") from error
     if status != 0:

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Instant;
 
 use hopcheck_core::flow::Format;
-use hopcheck_core::flow::call::Introspection;
-use hopcheck_core::forge::{Draft, Forge, Grant, Token};
+use hopcheck_core::flow::call::{Deviation, Introspection};
+use hopcheck_core::forge::{Draft, Forge, Grant, Token, Unfit};
 use hopcheck_core::ledger::{Ledger, unique};
 use hopcheck_core::target::TargetFile;
 use parking_lot::Mutex;
@@ -19,8 +20,14 @@ use crate::party::{Parties, now};
 use crate::target::Port;
 use crate::{Error, Plan};
 
-/// A valid token is reused for this many seconds, which leaves it most of its life.
-const REUSE: i64 = 600;
+/// A token is reused for this many seconds. The times in tokens are ten minutes or more away from now.
+const REUSE: u64 = 120;
+
+pub(crate) const NEEDS_JWT: Unfit = Unfit("this needs a JWT, and the server takes opaque tokens");
+
+type Recipe = (Grant, Format, Option<Deviation>);
+/// A token and its description.
+pub(crate) type Minted = (Rc<Token>, String);
 
 /// The parties, the network and the secrets of one run.
 pub(crate) struct World<'a> {
@@ -30,7 +37,8 @@ pub(crate) struct World<'a> {
     pub parties: Parties,
     pub network: Network,
     pub ledger: Mutex<Ledger>,
-    valid_tokens: Mutex<HashMap<(Grant, Format, i64), Rc<Token>>>,
+    tokens: Mutex<HashMap<(Recipe, u64), Minted>>,
+    started: Instant,
     scratch: TempDir,
     _port: Option<Port>,
 }
@@ -56,7 +64,8 @@ impl<'a> World<'a> {
             parties,
             network,
             ledger: ledger.into(),
-            valid_tokens: Mutex::default(),
+            tokens: Mutex::default(),
+            started: Instant::now(),
             scratch,
             _port: port,
         })
@@ -98,10 +107,31 @@ impl<'a> World<'a> {
         self.ledger.lock().record("token secret", token.secret());
     }
 
-    /// A valid token for `grant`. Controls share it, since an RSA signature costs more than a request.
+    /// A valid token for `grant`.
     pub fn valid_token(&self, grant: &Grant, format: Format) -> Rc<Token> {
-        let mut tokens = self.valid_tokens.lock();
-        let token = tokens.entry((grant.clone(), format, now() / REUSE));
-        token.or_insert_with(|| self.issue(self.draft(grant), format, None).into()).clone()
+        self.mint(grant, format, None).expect("only a change can be unfit").0
+    }
+
+    /// A token with the change that `deviation` makes to one. The issuer vouches for it if it could have issued it.
+    /// Variants share their tokens, since an RSA signature costs more than a request.
+    pub fn mint(&self, grant: &Grant, format: Format, deviation: Option<Deviation>) -> Result<Minted, Unfit> {
+        let key = ((grant.clone(), format, deviation), self.started.elapsed().as_secs() / REUSE);
+        if let Some(minted) = self.tokens.lock().get(&key) {
+            return Ok(minted.clone());
+        }
+        let mut draft = self.draft(grant);
+        let tamper = deviation.as_ref().and_then(Deviation::tamper);
+        let description = match tamper {
+            Some(tamper) if format == Format::Opaque && !tamper.suits_opaque() => return Err(NEEDS_JWT),
+            Some(tamper) => tamper.apply(&mut draft)?,
+            None => "a valid token".to_owned(),
+        };
+        let introspection = tamper.filter(|tamper| !tamper.is_issuable()).map(|_| Introspection::Inactive);
+        let minted = (Rc::new(self.issue(draft, format, introspection)), description);
+        // A target caches what it fetches, so a URL in a token shows a fetch only the first time.
+        if !matches!(deviation, Some(Deviation::OwnKey(_))) {
+            self.tokens.lock().insert(key, minted.clone());
+        }
+        Ok(minted)
     }
 }

@@ -34,6 +34,7 @@ pub enum Deviation {
     Unsigned(header::Unsigned),
     Hmac(header::Hmac),
     Algorithm(header::Mismatch),
+    SignedWith(Algorithm),
     KeyId(header::KeyId),
     OwnKey(header::OwnKey),
     Critical(header::Critical),
@@ -60,6 +61,7 @@ impl Deviation {
             Self::Unsigned(tamper) => tamper,
             Self::Hmac(tamper) => tamper,
             Self::Algorithm(tamper) => tamper,
+            Self::SignedWith(tamper) => tamper,
             Self::KeyId(tamper) => tamper,
             Self::OwnKey(tamper) => tamper,
             Self::Critical(tamper) => tamper,
@@ -97,6 +99,7 @@ impl Deviation {
             Self::NotBefore(_)
             | Self::Duplicate(_)
             | Self::Algorithm(_)
+            | Self::SignedWith(_)
             | Self::Critical(_)
             | Self::Type(_)
             | Self::Spelling(_) => false,

@@ -63,6 +63,8 @@ keywords! {
         Sessions = "sessions",
         /// The state that an operation's `handle` refers to.
         Handles = "handles",
+        /// Tasks.
+        Tasks = "tasks",
     }
 }
 

@@ -235,6 +235,8 @@ keywords! {
         ListPrompts = "prompts/list",
         /// `tasks/list`.
         ListTasks = "tasks/list",
+        /// `completion/complete`, for the first prompt in the target file that has an argument.
+        Complete = "completion/complete",
         /// `subscriptions/listen`.
         Listen = "subscriptions/listen",
         /// `ping`.

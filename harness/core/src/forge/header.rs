@@ -118,6 +118,19 @@ impl Tamper for Mismatch {
     }
 }
 
+/// The issuer signs with this algorithm instead. Legal.
+impl Tamper for Algorithm {
+    fn apply(&self, draft: &mut Draft<'_>) -> Result<String, Unfit> {
+        draft.signer = Signer::Issuer(*self);
+        draft.parameter("kid", Some(draft.forge.keys.jwk(*self)["kid"].take()));
+        Ok(draft.parameter("alg", Some(json!(self))))
+    }
+
+    fn is_issuable(&self) -> bool {
+        true
+    }
+}
+
 keywords! {
     /// The `kid` of a token that the attacker signed.
     pub enum KeyId {

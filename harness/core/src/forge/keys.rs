@@ -74,6 +74,15 @@ impl KeyRing {
         }
     }
 
+    /// The attacker's keys. No target should ever trust them, so the RSA key need not be secret, and shipping one
+    /// saves a fifth of a run's CPU time.
+    pub fn untrusted() -> Self {
+        Self {
+            rsa: RsaKeyPair::from_pkcs8(include_bytes!("attacker-rsa.der")).expect(SOUND).into(),
+            ..Self::generate()
+        }
+    }
+
     /// Makes the RSA key now, so that the caller chooses which thread waits for it.
     pub fn prepare(&self) {
         self.rsa();

@@ -19,7 +19,7 @@ static FORGE: LazyLock<Forge> = LazyLock::new(|| Forge {
     client_id: "target".to_owned(),
     client_secret: "a-client-secret".to_owned(),
     attacker: "https://attacker.test".to_owned(),
-    attacker_keys: KeyRing::generate(),
+    attacker_keys: KeyRing::untrusted(),
 });
 
 fn draft(algorithm: Algorithm, audience: &str) -> Draft<'static> {

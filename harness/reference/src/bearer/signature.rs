@@ -55,6 +55,9 @@ impl Signatures {
         if self.guards.off(Guard::TokensKeyConfusion) && self.as_secrets(&key.public).iter().any(verifies_as_labelled) {
             return Ok(());
         }
+        if self.guards.off(Guard::TokensRs256) {
+            require(key.algorithm == Algorithm::ES256, "Only ES256 is supported")?;
+        }
         if self.guards.on(Guard::TokensAlgorithm) {
             require(labelled == Some(key.algorithm), "The token's algorithm is not its key's")?;
         } else if verifies_as_labelled(&key.public) {

@@ -65,9 +65,12 @@ fn is_unprotected(request: &Request, guards: &Guards) -> bool {
         return true;
     }
     let is_open = |message: &Message| match message.method.as_str() {
-        "resources/list" | "resources/templates/list" | "prompts/list" | "tasks/list" | "subscriptions/listen" => {
-            guards.off(Guard::AccessEveryMethod)
-        }
+        "resources/list"
+        | "resources/templates/list"
+        | "prompts/list"
+        | "completion/complete"
+        | "tasks/list"
+        | "subscriptions/listen" => guards.off(Guard::AccessEveryMethod),
         "initialize" | "server/discover" | "ping" => guards.off(Guard::AccessHousekeeping),
         method => method.starts_with("notifications/") && guards.off(Guard::AccessHousekeeping),
     };

@@ -64,8 +64,11 @@ impl Call<'_> {
             ("resources/list", _) => Ok(server.documents.list()),
             ("resources/templates/list", _) => Ok(server.documents.templates()),
             ("resources/read", _) => server.documents.read(&params["uri"]).await,
-            ("prompts/list", _) => Ok(json!({ "prompts": [{ "name": "reminder", "title": "Payment reminder" }] })),
+            ("prompts/list", _) => {
+                Ok(json!({ "prompts": [{ "name": "reminder", "arguments": [{ "name": "customer" }] }] }))
+            }
             ("prompts/get", _) => prompt(&params["name"]),
+            ("completion/complete", _) => Ok(json!({ "completion": { "values": ["acme"] } })),
             ("tasks/list", _) if self.has_tasks() => Ok(server.tasks.list(caller)),
             ("tasks/get", _) if self.has_tasks() => server.tasks.get(caller, &params["taskId"]),
             ("tasks/result", _) if self.has_tasks() => server.tasks.result(caller, &params["taskId"]),
@@ -118,7 +121,7 @@ impl Call<'_> {
     }
 
     fn capabilities(&self) -> Value {
-        let mut capabilities = json!({ "tools": {}, "resources": {}, "prompts": {}, "logging": {} });
+        let mut capabilities = json!({ "tools": {}, "resources": {}, "prompts": {}, "completions": {}, "logging": {} });
         if self.has_tasks() {
             capabilities["tasks"] = json!({ "list": {}, "cancel": {}, "requests": { "tools": { "call": {} } } });
         }

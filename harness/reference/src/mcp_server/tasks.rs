@@ -16,6 +16,7 @@ use crate::{
 
 pub struct Tasks {
     by_id: Recent<String, Task>,
+    identifiers: Identifiers,
     guards: Guards,
 }
 
@@ -56,13 +57,14 @@ impl Task {
 
 impl Tasks {
     pub fn new(guards: &Guards) -> Self {
-        Self { by_id: Recent::default(), guards: guards.clone() }
+        let identifiers = Identifiers::behind(Guard::TasksIdentifiers, guards);
+        Self { by_id: Recent::default(), identifiers, guards: guards.clone() }
     }
 
     pub fn create(&self, caller: &Principal, result: Value) -> Value {
         let now = timestamp();
         let task = Task {
-            task_id: Identifiers::Random.draw(),
+            task_id: self.identifiers.draw(),
             status: Status::Working,
             created_at: now.clone(),
             last_updated_at: now,

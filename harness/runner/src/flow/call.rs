@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::flow::call::{Claim, Credentials as Presentation, Deviation, Given, Introspection, Path, Scope};
 use hopcheck_core::flow::{Ask, Refusal, Script};
-use hopcheck_core::forge::Token;
+use hopcheck_core::forge::{Algorithm, Token};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Delivery, Headers, Party, Purpose};
 use serde_json::json;
@@ -17,6 +17,7 @@ use super::discovery::WELL_KNOWN;
 use super::stage::{Errand, Pass};
 use super::{Halt, Stage, require, scopes};
 use crate::mcp::{Caller, Credentials};
+use crate::world::Minted;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, rule } = *script;
@@ -73,8 +74,7 @@ fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Ha
     let mut pass = stage.pass(errand.operation)?;
     pass.format = given.format.unwrap_or(pass.format);
     if let Some(algorithm) = given.algorithm {
-        let is_published = stage.world().parties.issuer.algorithms().contains(&algorithm);
-        require(is_published, &format!("set `token.algorithm = \"{algorithm}\"` in the target file"))?;
+        require_key(stage, algorithm)?;
         pass.grant.algorithm = algorithm;
     }
     Ok(pass)
@@ -104,13 +104,8 @@ fn deviate(
         Deviation::Scope(scope) => return rescoped(stage, scope, pass, errand, given.request),
         Deviation::Introspection(answer) => introspected(stage, answer, &pass)?,
         _ => {
-            let has_profile = stage.file().implements.iter().any(|rfc| rfc == "RFC 9068");
-            require(
-                has_profile || !matches!(deviation, Deviation::Type(_)),
-                "set `implements = [\"RFC 9068\"]` in the target file",
-            )?;
-            let (token, description) =
-                stage.tampered(&pass, deviation.tamper().expect("the other deviations change the token"))?;
+            require_fit(stage, deviation)?;
+            let (token, description) = stage.tampered(&pass, deviation)?;
             stage.recorder.tag(token.id());
             (token, description)
         }
@@ -119,6 +114,20 @@ fn deviate(
         stage.recorder.tag(&token.text);
     }
     Ok((Credentials::bearer(&token), description))
+}
+
+/// Only RFC 9068 says which `typ` and which algorithm a server must take.
+fn require_fit(stage: &Stage<'_>, deviation: Deviation) -> Result<(), Halt> {
+    if let Deviation::Type(_) | Deviation::SignedWith(_) = deviation {
+        let has_profile = stage.file().implements.iter().any(|rfc| rfc == "RFC 9068");
+        require(has_profile, "set `implements = [\"RFC 9068\"]` in the target file")?;
+    }
+    if let Deviation::SignedWith(algorithm) = deviation { require_key(stage, algorithm) } else { Ok(()) }
+}
+
+fn require_key(stage: &Stage<'_>, algorithm: Algorithm) -> Result<(), Halt> {
+    let is_published = stage.world().parties.issuer.algorithms().contains(&algorithm);
+    require(is_published, &format!("set `token.algorithm = \"{algorithm}\"` in the target file"))
 }
 
 fn rescoped(
@@ -132,7 +141,7 @@ fn rescoped(
     Ok((Credentials::bearer(&stage.token(&pass)), description))
 }
 
-fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result<(Token, String), Halt> {
+fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result<Minted, Halt> {
     let world = stage.world();
     let has_tls = world.forge().issuer.starts_with("https:");
     require(has_tls || answer != Introspection::UntrustedCertificate, "set `issuer.tls = true` in the target file")?;
@@ -151,7 +160,10 @@ fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result
         Introspection::Disconnect => "is cut off",
         Introspection::UntrustedCertificate => "is answered by an impostor with an untrusted certificate",
     };
-    Ok((world.issue(world.draft(&pass.grant), pass.format, Some(answer)), format!("a token whose introspection {how}")))
+    Ok((
+        world.issue(world.draft(&pass.grant), pass.format, Some(answer)).into(),
+        format!("a token whose introspection {how}"),
+    ))
 }
 
 fn present(how: Presentation, token: &Token) -> (Credentials, String) {

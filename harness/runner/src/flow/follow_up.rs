@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use hopcheck_core::flow::call::Scope;
+use hopcheck_core::flow::call::{Deviation as Change, Scope};
 use hopcheck_core::flow::follow_up::{Caller as Who, Deviation, Given, Session as WhichSession, Shares};
 use hopcheck_core::flow::{Ask, Format, Refusal, Script};
 use hopcheck_core::forge::Token;
@@ -13,9 +13,10 @@ use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use hopcheck_core::wire::outcome::Outcome;
 
 use super::stage::{Errand, Pass};
-use super::{Halt, Stage, require, scopes, skip};
+use super::{Halt, Stage, require, scopes};
 use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
 use crate::party::now;
+use crate::world::NEEDS_JWT;
 
 /// The life of a token that is meant to lapse, in seconds.
 const BRIEF: i64 = 3;
@@ -112,28 +113,30 @@ pub(super) async fn stand_in(
 ) -> Result<(Credentials, String), Halt> {
     stage.require_private(&errand.message)?;
     let damaged = |damage, description: &str| {
-        let token = own.damaged(damage).ok_or_else(|| skip("this needs a JWT, and the server takes opaque tokens"))?;
+        let token = own.damaged(damage).ok_or(NEEDS_JWT)?;
         stage.world().conceal(&token);
-        Ok::<_, Halt>((token, description.to_owned()))
+        Ok::<_, Halt>((Rc::new(token), description.to_owned()))
     };
     let (token, description) = match who {
         Who::Nobody => {
             stage.require_protection(&errand.message)?;
             return Ok((Credentials::default(), "no token".to_owned()));
         }
-        Who::ForgedToken if pass.format == Format::Opaque => stage.tampered(&pass, &Malformed::Random)?,
+        Who::ForgedToken if pass.format == Format::Opaque => {
+            stage.tampered(&pass, Change::Malformed(Malformed::Random))?
+        }
         Who::ForgedToken => damaged(Signature::FlippedBit, "the user's claims under a wrong signature")?,
         Who::EditedToken => damaged(Signature::ClaimsEdited, "the user's signature on other claims")?,
-        Who::ExpiredToken => stage.tampered(&pass, &Expiry::MinutesAgo)?,
-        Who::ForeignToken => stage.tampered(&pass, &Audience::OtherResource)?,
-        Who::LapsedToken => (own.clone(), "the same token, which has expired since".to_owned()),
+        Who::ExpiredToken => stage.tampered(&pass, Change::Expiry(Expiry::MinutesAgo))?,
+        Who::ForeignToken => stage.tampered(&pass, Change::Audience(Audience::OtherResource))?,
+        Who::LapsedToken => (own.clone().into(), "the same token, which has expired since".to_owned()),
         Who::RefreshedToken => (
-            stage.world().issue(stage.world().draft(&pass.grant), pass.format, None),
+            stage.world().issue(stage.world().draft(&pass.grant), pass.format, None).into(),
             "the user's next token".to_owned(),
         ),
         Who::LowScope => {
             let (pass, description) = scopes::alter(stage, Scope::Unrelated, pass, errand, ask)?;
-            ((*stage.token(&pass)).clone(), description)
+            (stage.token(&pass), description)
         }
         Who::OtherUser => return Ok((other_user(stage, pass).await?, "another user's valid token".to_owned())),
         Who::OtherClient => {

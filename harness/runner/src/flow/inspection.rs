@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::net::TcpStream;
 
 use super::stage::Pass;
-use super::state::handle_taker;
+use super::state::{handle_taker, start_task};
 use super::{Halt, Stage, require};
 use crate::mcp::{Caller, Credentials, Lifecycle, Message, served};
 use crate::survey::union;
@@ -58,6 +58,7 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
                 served(user.greet(&Message::handshake(stage.variant)).await)?;
                 user.session.identifier().map(str::to_owned)
             }
+            Identified::Tasks => Some(start_task(stage).await?.id),
             Identified::Handles => {
                 let Some(handle) = &handle_taker(stage)?.handle else { continue };
                 match stage.obtain(handle).await? {

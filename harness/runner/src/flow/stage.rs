@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use hopcheck_core::Revision;
-use hopcheck_core::flow::call::Introspection;
+use hopcheck_core::flow::call::Deviation;
 use hopcheck_core::flow::{Ask, Format};
-use hopcheck_core::forge::{Grant, Tamper, Token};
+use hopcheck_core::forge::{Grant, Token};
 use hopcheck_core::target::{Handle, Operation, TargetFile};
 use hopcheck_core::transcript::Party;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use super::{Halt, require, skip};
 use crate::mcp::{Caller, Credentials, Lifecycle, Message, Variant, served};
 use crate::recorder::Recorder;
 use crate::survey::Profile;
-use crate::world::World;
+use crate::world::{Minted, World};
 
 const NO_TOKENS: &str = "the server serves any caller, whatever the token";
 
@@ -68,18 +68,8 @@ impl<'a> Stage<'a> {
         self.world().valid_token(grant, *format)
     }
 
-    /// A token after `tamper`, and its description. The issuer vouches for it only if it could have issued it.
-    pub(super) fn tampered(&self, Pass { grant, format }: &Pass, tamper: &dyn Tamper) -> Result<(Token, String), Halt> {
-        require(
-            *format == Format::Jwt || tamper.suits_opaque(),
-            "this needs a JWT, and the server takes opaque tokens",
-        )?;
-        let mut draft = self.world().draft(grant);
-        let description = tamper.apply(&mut draft)?;
-        Ok((
-            self.world().issue(draft, *format, (!tamper.is_issuable()).then_some(Introspection::Inactive)),
-            description,
-        ))
+    pub(super) fn tampered(&self, Pass { grant, format }: &Pass, deviation: Deviation) -> Result<Minted, Halt> {
+        Ok(self.world().mint(grant, *format, Some(deviation))?)
     }
 
     /// What the user presents for `operation`: a valid token, unless the server is open and takes none of ours.
@@ -143,6 +133,17 @@ impl<'a> Stage<'a> {
             Ask::ListTasks => {
                 self.require_tasks()?;
                 Message::plain(ask.as_str())
+            }
+            Ask::Complete => {
+                let completable = |operation: &'a Operation| {
+                    Some((operation, operation.prompt.as_ref()?, operation.arguments.keys().next()?))
+                };
+                let first = self.file().operations.values().find_map(completable);
+                let (operation, prompt, argument) = first
+                    .ok_or_else(|| skip("name a prompt with arguments under `[operations]` in the target file"))?;
+                let params =
+                    json!({"ref": {"type": "ref/prompt", "name": prompt}, "argument": {"name": argument, "value": ""}});
+                return Ok(Errand { message: Message::request(ask.as_str(), params), operation: Some(operation) });
             }
             Ask::Listen => {
                 self.require_lifecycle(Lifecycle::Stateless)?;

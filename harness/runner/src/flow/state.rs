@@ -25,7 +25,15 @@ pub(super) async fn handle(stage: &Stage<'_>, deviation: Option<Deviation>) -> R
     Ok(())
 }
 
-pub(super) async fn task(stage: &Stage<'_>, method: TaskMethod, deviation: Option<Deviation>) -> Result<(), Halt> {
+/// A task that the user has started.
+pub(super) struct Task<'a> {
+    pub id: String,
+    operation: &'a Operation,
+    user: Caller<'a>,
+}
+
+/// Has the user run the first tool that supports tasks as one.
+pub(super) async fn start_task<'a>(stage: &Stage<'a>) -> Result<Task<'a>, Halt> {
     stage.require_tasks()?;
     let supports_tasks = |operation: &&Operation| {
         let tool = operation.tool.as_ref().and_then(|name| stage.variant.tools.get(name));
@@ -43,7 +51,11 @@ pub(super) async fn task(stage: &Stage<'_>, method: TaskMethod, deviation: Optio
         .result()
         .and_then(|result| result["task"]["taskId"].as_str())
         .ok_or_else(|| skip("the server ran the tool without a task"))?;
+    Ok(Task { id: id.to_owned(), operation, user })
+}
 
+pub(super) async fn task(stage: &Stage<'_>, method: TaskMethod, deviation: Option<Deviation>) -> Result<(), Halt> {
+    let Task { id, operation, user } = start_task(stage).await?;
     let mut message = Message::request(method.as_str(), json!({"taskId": id}));
     if method == TaskMethod::List {
         (message.params, message.marker) = (json!({}), Some(format!("\"{id}\"")));

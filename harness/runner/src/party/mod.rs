@@ -80,10 +80,12 @@ impl Parties {
             client_id: CLIENT_ID.to_owned(),
             client_secret,
             attacker: attacker_listener.origin.clone(),
-            attacker_keys: KeyRing::generate(),
+            attacker_keys: KeyRing::untrusted(),
         });
         let algorithm = file.token.algorithm.unwrap_or(Algorithm::Rs256);
-        prepare_keys(&forge, algorithm);
+        // The RSA key is made while the target is starting, and not when it is waiting for it.
+        let preparing = forge.clone();
+        std::thread::spawn(move || preparing.keys.prepare());
 
         let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
         let downstream_url = downstream_listener.origin.clone();
@@ -94,17 +96,6 @@ impl Parties {
         tasks.spawn(attacker_listener.serve(Party::Attacker, Arc::new(attacker::Host { forge }), witness.clone()));
         Ok(Self { issuer, downstream_url, authority, authority_file, witness, _tasks: tasks })
     }
-}
-
-/// Makes the RSA keys while the target is starting, and not when it is waiting for them.
-fn prepare_keys(forge: &Arc<Forge>, algorithm: Algorithm) {
-    let forge = forge.clone();
-    std::thread::spawn(move || {
-        forge.keys.prepare();
-        if algorithm.is_rsa() {
-            forge.attacker_keys.prepare();
-        }
-    });
 }
 
 /// The downstream API is only a witness: it answers 200 whatever it is sent.

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use hopcheck_core::Revision;
 use hopcheck_core::flow::Format;
-use hopcheck_core::forge::text::Signature;
-use hopcheck_core::forge::{Grant, Tamper};
+use hopcheck_core::flow::call::Deviation;
+use hopcheck_core::forge::Grant;
+use hopcheck_core::forge::text::{Malformed, Signature};
 use hopcheck_core::oracle::{resource_metadata, withholds};
 use hopcheck_core::transcript::{Exchange, Party, Trial};
 use hopcheck_core::wire::challenge::Challenge;
@@ -249,9 +250,12 @@ impl Survey<'_> {
         let Some((grant, format)) = profile.token.as_ref().filter(|_| is_open) else {
             return (is_open, profile.token.is_some());
         };
-        let mut draft = self.world.draft(&profile::with_scopes(grant, profile.offered_scopes.clone()));
-        let _ = Signature::Zeroes.apply(&mut draft);
-        let forged = self.world.issue(draft, *format, Some(hopcheck_core::flow::call::Introspection::Inactive));
+        let grant = profile::with_scopes(grant, profile.scopes_for(self.world.file.operations.values().next()));
+        let forgery = match format {
+            Format::Jwt => Deviation::Signature(Signature::FlippedBit),
+            Format::Opaque => Deviation::Malformed(Malformed::Random),
+        };
+        let (forged, _) = self.world.mint(&grant, *format, Some(forgery)).expect("the forgery suits the format");
         (true, !self.suffice(variant, Credentials::bearer(&forged), success).await)
     }
 }
