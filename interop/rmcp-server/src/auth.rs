@@ -52,8 +52,7 @@ impl ProtectedResource {
 
     fn challenge(&self, status: StatusCode, error: Option<&str>) -> Response {
         let origin = self.url.origin().ascii_serialization();
-        let mut challenge =
-            format!(r#"Bearer resource_metadata="{origin}{METADATA_PATH}", scope="{BASE_SCOPE}""#);
+        let mut challenge = format!(r#"Bearer resource_metadata="{origin}{METADATA_PATH}", scope="{BASE_SCOPE}""#);
         if let Some(error) = error {
             challenge += &format!(r#", error="{error}""#);
         }

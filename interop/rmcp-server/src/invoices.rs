@@ -42,10 +42,7 @@ impl Invoices {
         if !claims.is_some_and(|claims| claims.grants("invoices:pay")) {
             return Err("Paying needs the scope invoices:pay".into());
         }
-        Ok(format!(
-            "Paid {} to {} for invoice {}",
-            payment.amount, payment.recipient, payment.invoice
-        ))
+        Ok(format!("Paid {} to {} for invoice {}", payment.amount, payment.recipient, payment.invoice))
     }
 }
 
