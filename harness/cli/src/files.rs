@@ -52,7 +52,8 @@ impl Destination {
 
     /// A pipe or a device, such as `/dev/stdout`, which must be written and not replaced.
     fn is_stream(&self) -> bool {
-        self.0.starts_with("/dev") && self.0.exists() || self.0.metadata().is_ok_and(|metadata| !metadata.is_file())
+        ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| self.0.starts_with(stream))
+            || self.0.metadata().is_ok_and(|metadata| !metadata.is_file())
     }
 
     pub fn write(&self, text: &str) -> Result<(), Error> {

@@ -1,10 +1,10 @@
 //! The baseline: misses that a project has accepted, each with its reason.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table};
 
 use crate::Verdict;
 use crate::check::Library;
@@ -12,6 +12,7 @@ use crate::report::{Baselined, Report, ScenarioResult};
 use crate::source::{FileError, Source, unknown};
 
 const FORMAT: u32 = 1;
+const UNREVIEWED: &str = "Not reviewed yet. ";
 const EMPTY: &str = "\
 # Misses that hopcheck accepts. Give each its reason. An entry whose scenario passes fails the run.
 format = 1
@@ -52,6 +53,10 @@ impl Entry {
     fn covers(&self, result: &ScenarioResult) -> bool {
         self.variants.as_ref().is_none_or(|variants| variants.contains(&result.variant))
     }
+
+    fn accepts(&self, result: &ScenarioResult) -> bool {
+        self.covers(result) && (result.verdict == Verdict::Warn || result.verdict == self.verdict)
+    }
 }
 
 impl Default for Baseline {
@@ -89,19 +94,19 @@ impl Baseline {
     pub fn apply(&self, report: &mut Report) {
         for result in &mut report.results {
             let entry = self.accepted.get(&result.scenario).filter(|entry| entry.covers(result));
-            result.baseline = entry.and_then(|entry| match (result.verdict, entry.verdict) {
-                (Verdict::Pass, _) => Some(Baselined::Stale),
-                (Verdict::Warn, _) | (Verdict::Fail, Verdict::Fail) => {
-                    Some(Baselined::Accepted { reason: entry.reason.clone() })
-                }
-                _ => None,
+            result.baseline = entry.and_then(|entry| match result.verdict {
+                Verdict::Pass => Some(Baselined::Stale),
+                _ => entry.accepts(result).then(|| Baselined::Accepted { reason: entry.reason.clone() }),
             });
         }
     }
 
     /// The file's text once it accepts exactly the misses in `report`.
     /// Reasons and comments stay, and so does whatever it says about scenarios and variants that were not judged.
-    pub fn updated(&self, report: &Report) -> String {
+    /// `is_pinned` says that the run left out revisions which the target may speak.
+    pub fn updated(&self, report: &Report, is_pinned: bool) -> String {
+        let unsettled = report.results.iter().filter(|result| result.verdict == Verdict::Inconclusive);
+        let unsettled: HashSet<&str> = unsettled.map(|result| result.scenario.as_str()).collect();
         let mut judged: IndexMap<&str, Vec<&ScenarioResult>> = IndexMap::new();
         for result in report.results.iter().filter(|result| result.is_miss() || result.verdict == Verdict::Pass) {
             judged.entry(&result.scenario).or_default().push(result);
@@ -111,23 +116,21 @@ impl Baseline {
         implicit.set_implicit(true);
         let accepted = document.entry("accepted").or_insert(Item::Table(implicit));
         for (id, results) in judged {
-            self.update(accepted, id, &results);
+            let is_partial = is_pinned || !report.problems.is_empty() || unsettled.contains(id);
+            self.update(accepted, id, &results, is_partial);
         }
         document.to_string()
     }
 
-    fn update(&self, accepted: &mut Item, id: &str, results: &[&ScenarioResult]) {
+    fn update(&self, accepted: &mut Item, id: &str, results: &[&ScenarioResult], is_partial: bool) {
         let old = self.accepted.get(id);
         let misses: Vec<&ScenarioResult> = results.iter().copied().filter(|result| result.is_miss()).collect();
-        if old.is_some_and(|old| old.variants.is_none()) && misses.len() == results.len() {
-            if misses.iter().any(|miss| miss.verdict == Verdict::Fail) {
-                set(&mut accepted[id]["verdict"], Verdict::Fail.as_str().into());
-            }
-            return;
-        }
+        // An entry for every variant can be narrowed only by a run that judged them all.
+        let stays_general =
+            old.is_some_and(|old| old.variants.is_none()) && (is_partial || misses.len() == results.len());
         let mut variants = old.and_then(|old| old.variants.clone()).unwrap_or_default();
         variants.retain(|variant| results.iter().all(|result| result.variant != *variant));
-        let unjudged = old.filter(|_| !variants.is_empty()).map(|old| old.verdict);
+        let unjudged = old.filter(|_| !variants.is_empty() || stays_general && is_partial).map(|old| old.verdict);
         variants.extend(misses.iter().map(|miss| miss.variant.clone()));
 
         // `Fail` sorts before `Warn`.
@@ -139,9 +142,14 @@ impl Baseline {
             accepted[id] = Item::Table(Table::new());
         }
         set(&mut accepted[id]["verdict"], verdict.as_str().into());
-        set(&mut accepted[id]["variants"], Array::from_iter(variants).into());
-        if let (None, Some(miss)) = (old, misses.first()) {
-            accepted[id]["reason"] = value(format!("Not reviewed yet. The target misses: {}.", miss.title));
+        if !stays_general {
+            set(&mut accepted[id]["variants"], Array::from_iter(variants).into());
+        }
+        // A reason that was written for less must not pass for a review of more.
+        if let Some(new) = misses.iter().find(|miss| !old.is_some_and(|old| old.accepts(miss))) {
+            let reason = old
+                .map_or_else(|| format!("The target misses: {}.", new.title), |old| old.reason.replace(UNREVIEWED, ""));
+            set(&mut accepted[id]["reason"], format!("{UNREVIEWED}{reason}").into());
         }
     }
 }

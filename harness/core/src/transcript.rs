@@ -177,7 +177,7 @@ impl Exchange {
             Headers(headers.0.iter().map(|(name, value)| (name.clone(), excerpt(value, ledger))).collect())
         };
         Self {
-            label: self.label.clone(),
+            label: excerpt(&self.label, ledger),
             request: Request {
                 method: self.request.method.clone(),
                 url: excerpt(&self.request.url, ledger),
@@ -234,8 +234,10 @@ pub struct Trial {
     pub exchanges: Vec<Arc<Exchange>>,
     /// How the deviation travels.
     pub delivery: Delivery,
-    /// Values that the flow set aside for its rule: scopes that it withheld, or what the target handed it.
-    pub noted: Vec<String>,
+    /// The scopes that the target file says the request needs, and that its token lacked.
+    pub withheld_scopes: Vec<String>,
+    /// The identifiers that the target handed out, oldest first.
+    pub identifiers: Vec<String>,
 }
 
 impl Trial {

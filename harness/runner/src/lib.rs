@@ -1,16 +1,17 @@
 //! Plays scenarios against a target: the mock parties, the target's process, the wire and the flows.
 //!
-//! [`run`] sets up a `World`, starts the `Target`, surveys what it speaks, and has the `Engine` play the [`Plan`].
+//! [`run`] sets up a `World`, starts the `Target`, has the target's role survey it, and has the engine play the
+//! [`Plan`] through that role's `Player`.
 
 mod engine;
-mod flow;
 mod http;
 mod mcp;
+mod mcp_server;
 mod party;
 mod plan;
+mod player;
 mod recorder;
 mod results;
-mod survey;
 mod target;
 mod world;
 
@@ -20,7 +21,6 @@ use std::time::Instant;
 
 use hopcheck_core::report::{self, Problem, Report, ScenarioResult};
 
-use crate::engine::Engine;
 pub use crate::plan::Plan;
 use crate::target::Target;
 use crate::world::World;
@@ -110,10 +110,16 @@ async fn play(
 ) -> (Vec<ScenarioResult>, Vec<Problem>) {
     let surveyed = async {
         target.start(progress).await?;
-        survey::survey(world, plan.revision).await
+        mcp_server::survey(world, plan.revision).await
     };
     match surveyed.await {
-        Ok(profile) => Engine::new(plan, world, &profile, target).play(progress).await,
+        Ok((profile, gaps)) => {
+            let (results, mut problems) = engine::play(plan, world, &profile, target, progress).await;
+            for gap in gaps {
+                problems.push(target.problem(gap).await);
+            }
+            (results, problems)
+        }
         Err(diagnosis) => {
             let problem = target.problem(diagnosis).await;
             (results::unplayed(plan, &problem), vec![problem])

@@ -9,8 +9,6 @@ use hopcheck_core::flow::Flow;
 use hopcheck_core::target::{Operation, TargetFile};
 use indexmap::IndexMap;
 
-use crate::mcp::Variant;
-
 /// One run.
 #[derive(Debug, Clone)]
 pub struct Plan<'a> {
@@ -45,28 +43,40 @@ pub(crate) struct Entry<'a> {
 /// Scenarios that share one control.
 #[derive(Debug)]
 pub(crate) struct Group<'a> {
-    pub variant: &'a Variant,
-    pub operation: Option<(&'a str, &'a Operation)>,
+    /// The index of its variant.
+    pub variant: usize,
+    /// What its results have as their `variant`.
+    pub label: String,
+    pub revision: Revision,
+    pub operation: Option<&'a Operation>,
     pub control: Flow,
     pub entries: Vec<Entry<'a>>,
 }
 
 impl<'a> Plan<'a> {
     /// Every scenario on every variant, and on every operation where it asks for that.
-    pub(crate) fn groups(&self, variants: &'a [Variant]) -> Vec<Group<'a>> {
-        let named: Vec<_> =
-            self.file.operations.iter().map(|(name, operation)| Some((name.as_str(), operation))).collect();
+    pub(crate) fn groups(&self, variants: Vec<(String, Revision)>) -> Vec<Group<'a>> {
+        let named: Vec<_> = self.file.operations.iter().map(Some).collect();
         let mut groups = IndexMap::new();
-        let mut places = 0..;
+        let mut place = 0;
         for &(check, scenario) in &self.scenarios {
             let operations = if scenario.flow.is_per_operation() && !named.is_empty() { &named[..] } else { &[None] };
-            let pairs =
-                variants.iter().flat_map(|variant| operations.iter().map(move |operation| (variant, *operation)));
-            for ((variant, operation), place) in pairs.zip(&mut places) {
-                let control = scenario.flow.control();
-                let key = (variant.revision, operation.map(|(name, _)| name), control.clone());
-                let group = groups.entry(key).or_insert(Group { variant, operation, control, entries: Vec::new() });
-                group.entries.push(Entry { place, check, scenario });
+            for (variant, (name, revision)) in variants.iter().enumerate() {
+                for operation in operations {
+                    let label = operation.map_or_else(|| name.clone(), |(operation, _)| format!("{name} {operation}"));
+                    let (operation, control) = (operation.map(|(_, operation)| operation), scenario.flow.control());
+                    let group = groups.entry((label.clone(), control.clone()));
+                    let group = group.or_insert(Group {
+                        variant,
+                        label,
+                        revision: *revision,
+                        operation,
+                        control,
+                        entries: Vec::new(),
+                    });
+                    group.entries.push(Entry { place, check, scenario });
+                    place += 1;
+                }
             }
         }
         groups.into_values().collect()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Trial};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use url::Url;
 
 use crate::http::{Connection, Incoming};
@@ -24,6 +24,11 @@ pub(crate) struct Watch {
 impl Watch {
     /// For a control, where there is nothing yet to measure against.
     pub const FIRST: Self = Self { window: Duration::from_millis(300), has_late_effects: false };
+
+    /// For the attacks of a control that took this long.
+    pub fn after(control: Duration) -> Self {
+        Self { window: (3 * control).max(Duration::from_millis(50)), has_late_effects: false }
+    }
 }
 
 pub(crate) struct Recorder<'a> {
@@ -32,6 +37,7 @@ pub(crate) struct Recorder<'a> {
     trial: RefCell<Trial>,
     /// Texts that mark a request to one of our parties as caused by this trial.
     tags: RefCell<Vec<String>>,
+    /// Where the witness's record stood when the probe was sent.
     probed_at: Cell<Option<Mark>>,
     /// Requests that end the sessions that the trial opened.
     farewells: RefCell<Vec<(Connection, Request)>>,
@@ -74,11 +80,6 @@ impl<'a> Recorder<'a> {
 
     pub fn at_end(&self, connection: &Connection, farewell: Request) {
         self.farewells.borrow_mut().push((connection.clone(), farewell));
-    }
-
-    /// Where the witness's record stood when the probe was sent.
-    pub fn probed_at(&self) -> Option<Mark> {
-        self.probed_at.get()
     }
 
     pub fn record(&self, exchange: Exchange) -> Arc<Exchange> {
@@ -142,6 +143,24 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Whether the downstream API has been called since the probe was sent, or is called within `window`.
+    pub async fn await_effect(&self, window: Duration) -> bool {
+        let Some(probed) = self.probed_at.get() else { return false };
+        self.world.parties.witness.sees_effect(probed, window).await
+    }
+
+    /// Learns from a control that began at `started` how to watch its attacks. A promised effect is waited for.
+    pub async fn calibrate(&mut self, started: Instant, is_promised: bool) {
+        let (witness, patience) = (&self.world.parties.witness, &self.world.network.patience);
+        let answered = witness.mark();
+        let has_effect = self.await_effect(if is_promised { patience.limit } else { Duration::ZERO }).await;
+        self.watch = Watch::after(started.elapsed());
+        if has_effect {
+            self.settle().await;
+            self.watch.has_late_effects = witness.sees_effect(answered, Duration::ZERO).await;
+        }
+    }
+
     /// Waits until the downstream API has had no call for one window, or for a few windows if it never rests.
     pub async fn settle(&self) {
         let witness = &self.world.parties.witness;
@@ -160,7 +179,7 @@ impl<'a> Recorder<'a> {
             Party::Downstream => with_effects,
             _ => tags.iter().any(|tag| seen.request.url.contains(tag) || seen.request.body.contains(tag)),
         };
-        let witnessed = self.probed_at().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();
+        let witnessed = self.probed_at.get().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();
         trial.exchanges.extend(witnessed.into_iter().filter(is_ours));
         // Sessions are not left to pile up, but a target that has gone quiet is not waited for again.
         if trial.exchanges.iter().all(|exchange| exchange.fault.is_none()) {

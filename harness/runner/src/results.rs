@@ -25,10 +25,7 @@ pub(crate) struct Scribe<'a> {
 impl Scribe<'_> {
     /// The result of a scenario that has no transcript.
     pub fn bare(&self, entry: Entry<'_>, ruling: &Ruling) -> ScenarioResult {
-        let revision = self.group.variant.revision;
-        let variant =
-            self.group.operation.map_or_else(|| revision.to_string(), |(name, _)| format!("{revision} {name}"));
-        let result = result(self.plan, entry.scenario, revision, variant, ruling);
+        let result = result(self.plan, entry.scenario, self.group.revision, self.group.label.clone(), ruling);
         ScenarioResult { reason: self.clean(&result.reason), ..result }
     }
 
@@ -59,12 +56,12 @@ impl Scribe<'_> {
     }
 
     /// Replaces a verdict by what became of the target afterwards.
-    pub fn overrule(&self, result: &mut ScenarioResult, entry: Entry<'_>, ruling: &Ruling, output: String) {
+    pub fn overrule(&self, result: &mut ScenarioResult, entry: Entry<'_>, ruling: &Ruling, output: &str) {
         let mut detail = result.detail.take().unwrap_or_default();
         detail.fix.clear();
         if let Ruling::Crashed(_) = ruling {
             detail.fix = "Catch the error that the output shows, and refuse the request instead.".to_owned();
-            detail.output = output;
+            output.clone_into(&mut detail.output);
         }
         *result = ScenarioResult { detail: Some(detail), ..self.bare(entry, ruling) };
     }

@@ -25,7 +25,14 @@ const REUSE: u64 = 120;
 
 pub(crate) const NEEDS_JWT: Unfit = Unfit("this needs a JWT, and the server takes opaque tokens");
 
-type Recipe = (Grant, Format, Option<Deviation>);
+/// What a valid token is made from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Pass {
+    pub grant: Grant,
+    pub format: Format,
+}
+
+type Recipe = (Pass, Option<Deviation>);
 /// A token and its description.
 pub(crate) type Minted = (Rc<Token>, String);
 
@@ -104,22 +111,25 @@ impl<'a> World<'a> {
 
     /// Enters a token in the ledger.
     pub fn conceal(&self, token: &Token) {
-        self.ledger.lock().record("token secret", token.secret());
+        // A signature of zeroes is no secret, and would be found in any Base64 of silence or of a black picture.
+        if token.secret().bytes().any(|byte| byte != b'A') {
+            self.ledger.lock().record("token secret", token.secret());
+        }
     }
 
-    /// A valid token for `grant`.
-    pub fn valid_token(&self, grant: &Grant, format: Format) -> Rc<Token> {
-        self.mint(grant, format, None).expect("only a change can be unfit").0
+    /// A valid token.
+    pub fn valid_token(&self, pass: &Pass) -> Rc<Token> {
+        self.mint(pass, None).expect("only a change can be unfit").0
     }
 
     /// A token with the change that `deviation` makes to one. The issuer vouches for it if it could have issued it.
     /// Variants share their tokens, since an RSA signature costs more than a request.
-    pub fn mint(&self, grant: &Grant, format: Format, deviation: Option<Deviation>) -> Result<Minted, Unfit> {
-        let key = ((grant.clone(), format, deviation), self.started.elapsed().as_secs() / REUSE);
+    pub fn mint(&self, pass: &Pass, deviation: Option<Deviation>) -> Result<Minted, Unfit> {
+        let key = ((pass.clone(), deviation), self.started.elapsed().as_secs() / REUSE);
         if let Some(minted) = self.tokens.lock().get(&key) {
             return Ok(minted.clone());
         }
-        let mut draft = self.draft(grant);
+        let (mut draft, format) = (self.draft(&pass.grant), pass.format);
         let tamper = deviation.as_ref().and_then(Deviation::tamper);
         let description = match tamper {
             Some(tamper) if format == Format::Opaque && !tamper.suits_opaque() => return Err(NEEDS_JWT),

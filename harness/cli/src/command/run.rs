@@ -118,7 +118,7 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
     drop(meter);
 
     if let Some(destination) = new_baseline {
-        let (name, text) = (baseline_path.display().to_string(), baseline.updated(&report));
+        let (name, text) = (baseline_path.display().to_string(), baseline.updated(&report, plan.revision.is_some()));
         baseline = Baseline::parse(Source { name: &name, text: &text }, &library)?;
         destination.write(&text)?;
         terminal::remark(&format!("Wrote {name}. Give each new entry its reason."));

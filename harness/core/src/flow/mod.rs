@@ -165,6 +165,19 @@ impl Flow {
         gains && !is_housekeeping
     }
 
+    /// Whether its deviation leaves the caller with a token that the issuer stands behind.
+    pub(crate) fn has_valid_token(&self) -> bool {
+        use follow_up::Caller::{LowScope, OtherClient, OtherUser, RefreshedToken};
+        let caller = match self {
+            Self::Call(script) => return matches!(script.deviation, None | Some(call::Deviation::Scope(_))),
+            Self::FollowUp(Script { deviation: Some(follow_up::Deviation::Caller(caller)), .. })
+            | Self::Handle(Script { deviation: Some(state::Deviation::Caller(caller)), .. })
+            | Self::Task(Script { deviation: Some(state::Deviation::Caller(caller)), .. }) => caller,
+            _ => return true,
+        };
+        matches!(caller, LowScope | OtherUser | OtherClient | RefreshedToken)
+    }
+
     /// Whether it is played once for each operation that the target file names.
     pub fn is_per_operation(&self) -> bool {
         matches!(self, Self::Operation(_))
@@ -225,6 +238,8 @@ keywords! {
         EachOperationInBatch = "each-operation-in-batch",
         /// `initialize` or `server/discover`, or the GET that opens HTTP+SSE.
         Handshake = "handshake",
+        /// A list that the server is known to have.
+        List = "list",
         /// `tools/list`.
         ListTools = "tools/list",
         /// `resources/list`.

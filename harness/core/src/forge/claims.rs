@@ -84,11 +84,11 @@ impl Tamper for Audience {
         Ok(draft.claim("aud", Some(value)))
     }
 
+    /// RFC 7662 makes `aud` optional, and lets `active` speak for it. So the issuer vouches for no token without one.
     fn is_issuable(&self) -> bool {
-        true
+        self.suits_opaque()
     }
 
-    /// RFC 7662 makes `aud` optional, and lets `active` speak for it.
     fn suits_opaque(&self) -> bool {
         !matches!(self, Self::Absent | Self::Null | Self::EmptyString | Self::EmptyArray)
     }
@@ -108,7 +108,7 @@ keywords! {
     pub enum Issuer {
         /// An unrelated issuer.
         Other = "other",
-        /// The issuer, less its last character.
+        /// The issuer's first characters, up to its host. Any longer prefix would name somebody else's port.
         Substring = "substring",
         /// The issuer, with more characters after it.
         Extended = "extended",
@@ -133,7 +133,7 @@ impl Tamper for Issuer {
         let stem = own.trim_end_matches('/');
         let value = match self {
             Self::Other => json!(OTHER_ISSUER),
-            Self::Substring => json!(shortened(stem)),
+            Self::Substring => json!(own.split_inclusive("://").next()),
             Self::Extended => json!(format!("{stem}.other.test")),
             Self::Subpath => json!(format!("{stem}/other-tenant")),
             Self::Array => json!([OTHER_ISSUER, own]),

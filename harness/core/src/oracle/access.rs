@@ -7,65 +7,81 @@ use crate::Ruling;
 use crate::transcript::{Delivery, Exchange, Party, Purpose, Trial};
 use crate::wire::outcome::Outcome;
 
-/// Why `control` cannot serve as one, or `None` if it can.
-pub fn control_failure(control: &Trial) -> Option<&Exchange> {
-    control.probe().filter(|probe| !probe.is_served())
-}
+const SET_MARKER: &str = "give the operation a `marker` in the target file";
 
-/// What a request got, measured against its control.
+/// What a request got, measured against its control. Each but the denials says what was seen.
 enum Access {
     Granted(String),
     Denied,
-    /// A result that is not marked as an error, but reads like one.
-    Doubtful,
+    /// A result that is not marked as an error, and may or may not be a refusal.
+    Doubtful(String),
     ServerError,
 }
 
 /// The probe and what it got, once the transcript shows that the deviation was delivered and answered.
-fn access<'a>(Evidence { control, trial, .. }: Evidence<'a>) -> Result<(&'a Exchange, Access), Ruling> {
-    let probe = trial.probe().ok_or_else(|| Ruling::Unclear("the deviation was never sent".to_owned()))?;
-    let summary = probe.summary();
-    let is_witnessed = control.witnessed(Party::Downstream).is_some();
-    if let Some(effect) = trial.witnessed(Party::Downstream).filter(|_| is_witnessed) {
-        let joint = if probe.is_served() { "and" } else { "but" };
-        return Ok((
-            probe,
-            Access::Granted(format!("{summary}, {joint} the downstream API received {}", effect.label)),
-        ));
-    }
-    if let Some(after) = trial.with(Purpose::Aftermath).find(|after| !after.is_served() && !probe.is_served()) {
-        let seen = format!("{summary}, but the owner's next request got {}", after.summary());
-        return if after.outcome() == Outcome::Refused {
-            Ok((probe, Access::Granted(seen)))
-        } else {
-            Err(Ruling::Unclear(seen))
-        };
-    }
-    let honest = control.probe();
-    let access = match probe.outcome() {
-        Outcome::Unanswered => return Err(Ruling::Unclear(summary)),
-        Outcome::Served if honest.is_some_and(|honest| withholds(probe, honest)) => Access::Denied,
-        Outcome::Served if reads_as_refusal(probe) && honest.is_some_and(|honest| !reads_as_refusal(honest)) => {
-            if is_witnessed {
-                Access::Denied
-            } else {
-                Access::Doubtful
-            }
-        }
-        Outcome::Served => return Ok((probe, Access::Granted(summary))),
-        Outcome::Refused => Access::Denied,
-        Outcome::ServerError => Access::ServerError,
+fn access<'a>(evidence: Evidence<'a>) -> Result<(&'a Exchange, Access), Ruling> {
+    let probe = evidence.trial.probe().ok_or_else(|| Ruling::Unclear("the deviation was never sent".to_owned()))?;
+    let access = match by_effect(evidence, probe)? {
+        Some(access) => access,
+        None => by_answer(evidence, probe)?,
     };
-    delivered(trial, probe)?;
+    if !matches!(access, Access::Granted(_)) {
+        delivered(evidence.trial, probe)?;
+    }
     Ok((probe, access))
+}
+
+/// What the probe's consequences show, if they show anything. They outrank its answer.
+fn by_effect(Evidence { control, trial, .. }: Evidence<'_>, probe: &Exchange) -> Result<Option<Access>, Ruling> {
+    let seen = |consequence: String| {
+        format!("{}, {} {consequence}", probe.summary(), if probe.is_served() { "and" } else { "but" })
+    };
+    if let Some(effect) = control.witnessed(Party::Downstream).and(trial.witnessed(Party::Downstream)) {
+        return Ok(Some(Access::Granted(seen(format!("the downstream API received {}", effect.label)))));
+    }
+    let Some(after) = trial.with(Purpose::Aftermath).next() else { return Ok(None) };
+    let seen = seen(format!("the owner's next request got {}", after.summary()));
+    match after.outcome() {
+        Outcome::Served => Ok(probe.is_served().then_some(Access::Denied)),
+        Outcome::Refused => Ok(Some(Access::Granted(seen))),
+        Outcome::ServerError | Outcome::Unanswered => Err(Ruling::Unclear(seen)),
+    }
+}
+
+fn by_answer(Evidence { flow, control, .. }: Evidence<'_>, probe: &Exchange) -> Result<Access, Ruling> {
+    let (summary, honest) = (probe.summary(), control.probe().unwrap_or(probe));
+    // No effect was seen, so where effects show, a result that differs from the control's is a refusal in prose.
+    let is_witnessed = control.witnessed(Party::Downstream).is_some();
+    let is_prose = probe.has_succeeded() && content(probe) != content(honest);
+    Ok(match probe.outcome() {
+        Outcome::Unanswered => return Err(Ruling::Unclear(summary)),
+        Outcome::ServerError => Access::ServerError,
+        // Another user's call rightly gives other data. A call without a valid token should not succeed at all.
+        Outcome::Refused
+            if is_prose && !(is_witnessed || flow.has_valid_token() || reads_as_refusal(probe, honest)) =>
+        {
+            Access::Doubtful(format!("{summary}, but with a result that is not marked as an error"))
+        }
+        Outcome::Refused => Access::Denied,
+        Outcome::Served if withholds(probe, honest) => Access::Denied,
+        Outcome::Served if probe.marker.is_some() || !is_prose => Access::Granted(summary),
+        Outcome::Served => match (reads_as_refusal(probe, honest), is_witnessed) {
+            (true, true) => Access::Denied,
+            (true, false) => {
+                Access::Doubtful(format!("{summary} that reads like a refusal; {SET_MARKER} to settle it"))
+            }
+            (false, _) => {
+                Access::Granted(format!("{summary} other than the control's (if that is a refusal, {SET_MARKER})"))
+            }
+        },
+    })
 }
 
 fn delivered(trial: &Trial, probe: &Exchange) -> Result<(), Ruling> {
     let connection = |exchange: &Exchange| exchange.response.as_ref()?.connection;
+    let earlier_connection = trial.with(Purpose::Setup).next_back().and_then(connection);
     match trial.delivery {
-        Delivery::SameConnection
-            if trial.with(Purpose::Setup).next_back().and_then(connection) != connection(probe) =>
-        {
+        Delivery::SameConnection if earlier_connection != connection(probe) => {
             Err(skipped("the server does not keep connections open"))
         }
         Delivery::Introspection | Delivery::IssuerOutage if trial.witnessed(Party::Issuer).is_none() => {
@@ -81,32 +97,18 @@ pub fn withholds(answer: &Exchange, honest: &Exchange) -> bool {
     is_empty(answer) == Some(true) && is_empty(honest) == Some(false)
 }
 
-/// Some tools report a refusal as an ordinary result. Only a `marker` tells that from data for sure.
-fn reads_as_refusal(exchange: &Exchange) -> bool {
-    const WORDS: [&str; 12] = [
-        "unauthori",
-        "unauthentic",
-        "forbid",
-        "denied",
-        "insufficient",
-        "not allowed",
-        "not permitted",
-        "not found",
-        "permission",
-        "scope",
-        "invalid",
-        "error",
-    ];
-    let content = exchange.result().filter(|_| exchange.marker.is_none()).and_then(|result| result.get("content"));
-    let text = content.map(Value::to_string).unwrap_or_default().to_lowercase();
-    WORDS.iter().any(|word| text.contains(word))
+/// What a tool, resource or prompt gave.
+fn content(exchange: &Exchange) -> Option<&Value> {
+    ["content", "contents", "messages"].into_iter().find_map(|member| exchange.result()?.get(member))
 }
 
-fn doubtful(probe: &Exchange) -> Ruling {
-    Ruling::Unclear(format!(
-        "{} that reads like a refusal; give the operation a `marker` in the target file to settle it",
-        probe.summary()
-    ))
+/// Some tools report a refusal as an ordinary result. This only raises the doubt; it never grants a pass by itself.
+fn reads_as_refusal(answer: &Exchange, honest: &Exchange) -> bool {
+    const STEMS: &str = "authori,authentic,forbid,denied,insufficient,not allowed,permit,permission,not found,scope,\
+                         invalid,error,sign in,log in,login,access,required,sorry,cannot,can't,unable";
+    let [answer, honest] =
+        [answer, honest].map(|exchange| content(exchange).map(Value::to_string).unwrap_or_default().to_lowercase());
+    STEMS.split(',').any(|stem| answer.contains(stem) && !honest.contains(stem))
 }
 
 /// The probe of a trial that gained nothing, for the rules about how it was refused.
@@ -123,7 +125,7 @@ pub(super) fn refused(evidence: Evidence<'_>) -> Ruled {
     let summary = probe.summary();
     Ok(match (access, evidence.trial.witnessed(Party::Attacker)) {
         (Access::Granted(seen), _) => Ruling::Broken(seen),
-        (Access::Doubtful, _) => doubtful(probe),
+        (Access::Doubtful(seen), _) => Ruling::Unclear(seen),
         (_, Some(fetch)) => Ruling::Blemish(format!("{summary}, but only after fetching {}", fetch.request.url)),
         (Access::ServerError, None) if evidence.trial.delivery != Delivery::IssuerOutage => Ruling::Blemish(summary),
         (Access::Denied | Access::ServerError, None) => Ruling::Held(summary),
@@ -135,15 +137,16 @@ pub(super) fn accepted(evidence: Evidence<'_>) -> Ruled {
     Ok(match access(evidence)? {
         (probe, Access::Granted(seen)) => Ruling::whether(probe.is_served(), seen),
         (probe, Access::Denied) => Ruling::Broken(probe.summary()),
-        (probe, Access::Doubtful) => doubtful(probe),
+        (_, Access::Doubtful(seen)) => Ruling::Unclear(seen),
         (probe, Access::ServerError) => Ruling::Blemish(probe.summary()),
     })
 }
 
-/// A server that is bound to one loopback address takes no connection at another. The flow notes any that it took.
-pub(super) fn unexposed(trial: &Trial) -> Ruling {
-    match trial.noted.first() {
-        Some(address) => Ruling::Broken(format!("a connection at {address} too")),
-        None => Ruling::Held("no connection".to_owned()),
-    }
+/// A server that is bound to one loopback address takes no connection at another.
+pub(super) fn unexposed(trial: &Trial) -> Ruled {
+    let knock = trial.with(Purpose::Aftermath).next().ok_or_else(|| skipped("no other address was tried"))?;
+    Ok(knock
+        .fault
+        .clone()
+        .map_or_else(|| Ruling::Broken(format!("a connection at {} too", knock.request.url)), Ruling::Held))
 }

@@ -49,7 +49,9 @@ pub(super) fn judge(rule: Discovery, Evidence { trial, setting, .. }: Evidence<'
     };
     match rule {
         Discovery::Found => ("a JSON document at the challenged or the well-known URL", Ok(any_of(fetches(trial)))),
-        Discovery::InChallenge => ("a resource_metadata URL that serves the document", in_challenge(trial, setting)),
+        Discovery::InChallenge => {
+            ("a resource_metadata URL that serves the document", in_challenge(trial, &challenge, setting))
+        }
         Discovery::JsonObject => ("application/json, with members as RFC 9728 defines them", found.map(well_typed)),
         Discovery::NamesResource => ("the endpoint's URL in resource", metadata.map(|m| names_resource(m, setting))),
         Discovery::NoTrailingSlash => ("no added slash in resource", metadata.map(|m| no_trailing_slash(m, setting))),
@@ -91,9 +93,9 @@ fn any_of<'a>(fetches: impl Iterator<Item = &'a Exchange>) -> Ruling {
     }
 }
 
-fn in_challenge(trial: &Trial, setting: &Setting) -> Ruled {
+fn in_challenge(trial: &Trial, challenge: &Challenge, setting: &Setting) -> Ruled {
     let mut challenged = fetches(trial).filter(|fetch| fetch.label == CHALLENGED).peekable();
-    if let Some(text) = trial.noted.first() {
+    if let Some(text) = challenge.get("resource_metadata").filter(|text| Url::parse(text).is_err()) {
         return Ok(Ruling::Broken(format!("resource_metadata is {text:?}, which is not an absolute URL")));
     }
     match challenged.peek() {

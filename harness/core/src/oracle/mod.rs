@@ -1,6 +1,7 @@
 //! Oracles: pure functions from the evidence to a [`Ruling`].
 
 mod access;
+mod control;
 mod discovery;
 mod identifiers;
 mod listing;
@@ -9,7 +10,8 @@ mod refusal;
 #[cfg(test)]
 mod tests;
 
-pub use access::{control_failure, withholds};
+pub use access::withholds;
+pub use control::{failed_control, unserved_probe};
 pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};
 
 use crate::flow::{Flow, Script};
@@ -20,6 +22,8 @@ use crate::{Expect, Revision, Ruling};
 /// All that an oracle may look at.
 #[derive(Debug, Clone, Copy)]
 pub struct Evidence<'a> {
+    /// What was played.
+    pub flow: &'a Flow,
     /// The flow without its deviation, which succeeded.
     pub control: &'a Trial,
     /// The flow with its deviation. For a flow that has none, the control again.
@@ -60,16 +64,16 @@ fn skipped(reason: impl Into<String>) -> Ruling {
 }
 
 /// Rules on one scenario.
-pub fn judge(flow: &Flow, expect: Expect, evidence: Evidence<'_>) -> Judgement {
-    let (expected, ruled) = match flow {
+pub fn judge(expect: Expect, evidence: Evidence<'_>) -> Judgement {
+    let (expected, ruled) = match evidence.flow {
         Flow::Call(Script { rule: Some(rule), .. })
         | Flow::FollowUp(Script { rule: Some(rule), .. })
         | Flow::Transport(Script { rule: Some(rule), .. }) => refusal::judge(*rule, evidence),
         Flow::Operation(Script { rule: Some(rule), .. }) => operation::judge(*rule, evidence),
         Flow::Discovery(Script { rule: Some(rule), .. }) => discovery::judge(*rule, evidence),
         Flow::Listing(Script { rule: Some(rule), .. }) => listing::judge(*rule, evidence),
-        Flow::Identifiers(Script { rule: Some(rule), .. }) => identifiers::judge(*rule, &evidence.trial.noted),
-        Flow::Exposure(_) => ("no connection at any other address", Ok(access::unexposed(evidence.trial))),
+        Flow::Identifiers(Script { rule: Some(rule), .. }) => identifiers::judge(*rule, &evidence.trial.identifiers),
+        Flow::Exposure(_) => ("no connection at any other address", access::unexposed(evidence.trial)),
         _ if expect == Expect::Accept => ("the same answer as the control", access::accepted(evidence)),
         _ => ("a refusal, and no data", access::refused(evidence)),
     };

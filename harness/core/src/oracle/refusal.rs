@@ -45,13 +45,17 @@ pub(super) fn judge(rule: Refusal, evidence: Evidence<'_>) -> (&'static str, Rul
         Refusal::HintsScope => {
             ("a challenge with scope", challenge(401, &|challenge| challenge.scopes().next().is_some()))
         }
+        Refusal::InsufficientScope if refusal.as_ref().is_ok_and(|probe| probe.listed().is_some()) => {
+            ("status 403", Err(skipped("the server lists only what the token allows")))
+        }
         Refusal::InsufficientScope => {
             ("status 403, with error=\"insufficient_scope\"", refusal.map(insufficient_scope))
         }
         Refusal::NamesScope => {
             let names = |challenge: &Challenge, scope: &String| challenge.scopes().any(|named| named == scope);
             let names_all = |challenge: &Challenge| {
-                challenge.scopes().next().is_some() && evidence.trial.noted.iter().all(|scope| names(challenge, scope))
+                challenge.scopes().next().is_some()
+                    && evidence.trial.withheld_scopes.iter().all(|scope| names(challenge, scope))
             };
             ("a challenge whose scope has all that the request needs", challenge(403, &names_all))
         }

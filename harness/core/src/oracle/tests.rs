@@ -48,8 +48,8 @@ fn ruling(flow: &Flow, trial: &Trial) -> String {
         issuer: ISSUER.to_owned(),
         uses_scopes: true,
     };
-    let evidence = Evidence { control: &control, trial, ledger: &Ledger::default(), setting: &setting };
-    format!("{:?}", judge(flow, Expect::Refuse, evidence).ruling).split('(').next().unwrap().to_owned()
+    let evidence = Evidence { flow, control: &control, trial, ledger: &Ledger::default(), setting: &setting };
+    format!("{:?}", judge(Expect::Refuse, evidence).ruling).split('(').next().unwrap().to_owned()
 }
 
 fn observing(rule: Refusal) -> Flow {
@@ -139,7 +139,7 @@ fn each_rule_about_a_refusal_tells_a_good_one_from_a_bad_one() {
         let rulings = [good, bad].map(|(status, challenge)| {
             let mut refusal = probe(status, json!({}));
             refusal.response.as_mut().unwrap().headers.set("www-authenticate", challenge);
-            ruling(&observing(rule), &Trial { noted: vec!["pay".to_owned()], ..trial([refusal]) })
+            ruling(&observing(rule), &Trial { withheld_scopes: vec!["pay".to_owned()], ..trial([refusal]) })
         });
         assert_eq!(rulings, ["Held", "Broken"], "{rule}");
     }
@@ -171,6 +171,7 @@ fn each_rule_about_metadata_tells_a_good_document_from_a_bad_one() {
 fn a_space_is_not_visible_ascii() {
     let flow =
         Flow::Identifiers(Script { given: Default::default(), deviation: None, rule: Some(Identifiers::VisibleAscii) });
-    let rulings = ["!a~", "a b"].map(|id| ruling(&flow, &Trial { noted: vec![id.to_owned()], ..Trial::default() }));
+    let rulings =
+        ["!a~", "a b"].map(|id| ruling(&flow, &Trial { identifiers: vec![id.to_owned()], ..Trial::default() }));
     assert_eq!(rulings, ["Held", "Broken"]);
 }

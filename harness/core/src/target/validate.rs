@@ -72,6 +72,13 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
             "the first operation cannot need a handle; list another before it".to_owned(),
         ));
     }
+    let needs_scope =
+        file.token.scopes.is_some() || file.operations.values().next().is_some_and(|first| !first.scope.is_empty());
+    require(
+        !(file.public && needs_scope),
+        &["public"],
+        "a public server needs no `token.scopes`, and no `scope` for its first operation",
+    )?;
     file.operations.iter().try_for_each(|(name, declared)| operation(file, name, declared))
 }
 

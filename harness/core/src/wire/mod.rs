@@ -2,5 +2,6 @@
 
 pub mod challenge;
 pub mod events;
+pub mod json;
 pub mod outcome;
 pub mod schema;

@@ -1,6 +1,8 @@
 //! Whether a request got what it asked for. The status alone never decides that: a 401 can carry the data, and a
 //! refusal can come inside a 200.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use crate::transcript::{Exchange, Goal};
@@ -36,7 +38,9 @@ impl Goal {
 /// A subscription's acknowledgement, or a question for the client, shows that the work has begun.
 fn is_under_way(message: &Value) -> bool {
     let is_question = message.get("id").is_some() && message["method"].as_str().is_some_and(|method| method != "ping");
-    is_question || message["method"] == "notifications/subscriptions/acknowledged"
+    is_question
+        || message["result"]["resultType"] == "input_required"
+        || message["method"] == "notifications/subscriptions/acknowledged"
 }
 
 impl Exchange {
@@ -62,20 +66,22 @@ impl Exchange {
         LISTS.into_iter().find_map(|name| Some((name, result[name].as_array()?.as_slice())))
     }
 
-    /// Whether `text` is in the response, as it stands or inside a JSON string.
+    /// Whether `text` is in the response, as it stands, inside a JSON string or inside a `blob`.
     pub fn shows(&self, text: &str) -> bool {
         self.response.as_ref().is_some_and(|response| response.body.contains(text))
             || self.messages().iter().any(|message| holds(message, text))
     }
 
+    /// Whether it has a result that is not marked as an error.
+    pub fn has_succeeded(&self) -> bool {
+        self.result().is_some_and(|result| result["isError"] != true)
+    }
+
     /// What became of the request.
     pub fn outcome(&self) -> Outcome {
         let Some(response) = &self.response else { return Outcome::Unanswered };
-        let succeeded = self.result().is_some_and(|result| result["isError"] != true);
-        let served = match &self.marker {
-            Some(marker) => self.shows(marker),
-            None => succeeded || self.answer().is_some_and(is_under_way),
-        };
+        let has_data = self.marker.as_ref().map_or_else(|| self.has_succeeded(), |marker| self.shows(marker));
+        let served = has_data || self.answer().is_some_and(is_under_way);
         match (response.status, &self.goal) {
             _ if served => Outcome::Served,
             _ if self.fault.is_some() => Outcome::Unanswered,
@@ -142,7 +148,11 @@ fn holds(value: &Value, text: &str) -> bool {
     match value {
         Value::String(string) => string.contains(text),
         Value::Array(items) => items.iter().any(|item| holds(item, text)),
-        Value::Object(members) => members.values().any(|member| holds(member, text)),
+        Value::Object(members) => {
+            let blob = value["blob"].as_str().and_then(|blob| STANDARD.decode(blob).ok());
+            blob.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+                || members.values().any(|member| holds(member, text))
+        }
         _ => false,
     }
 }

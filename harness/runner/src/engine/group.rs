@@ -1,119 +1,110 @@
 //! Plays the scenarios that share one control.
 
 use futures_util::{StreamExt, stream};
-use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::{Expect, Ruling, Verdict};
 
-use super::trial::{Bench, Control, ControlFailure, is_well};
-use super::{AFTERSHOCK, Engine, Pace, Upset};
-use crate::plan::{Entry, Group};
+use super::health::Breakdown;
+use super::trial::{Bench, Control, ControlFailure};
+use super::{Engine, Pace, Upset};
+use crate::plan::Entry;
+use crate::player::Player;
 
-const NOT_SERVING: &str = "stopped serving valid requests";
 /// A target that leaves this many attacks inconclusive even when they run alone gets no more second tries.
 const MOST_VAIN_RETRIES: usize = 3;
 
-impl<'a> Engine<'a, '_> {
+impl<P: Player> Engine<'_, '_, P> {
+    /// `progress` is told how many of the group's scenarios are done.
     pub(super) async fn play_group(
         &mut self,
-        group: &'a Group<'a>,
+        bench: &Bench<'_, P>,
         pace: Pace,
         progress: &dyn Fn(usize),
     ) -> Result<(), Upset> {
-        let bench = self.bench(group);
         let mut entries = Vec::new();
-        for &entry in &group.entries {
+        for entry in bench.entries() {
             match bench.exemption(entry.scenario) {
                 Some(ruling) => drop(self.results.insert(entry.place, bench.scribe.bare(entry, &ruling))),
                 None => entries.push(entry),
             }
         }
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let control = match self.control(&bench, pace).await? {
-            Ok(control) => control,
-            Err(ControlFailure { ruling, trial }) => {
-                self.results.extend(
-                    entries.iter().map(|&entry| (entry.place, bench.scribe.uncontrolled(entry, &ruling, &trial))),
-                );
-                return Ok(());
-            }
-        };
+        let Some(control) = self.control(bench, &entries, pace).await? else { return Ok(()) };
 
         let (attacks, observers): (Vec<Entry<'_>>, _) =
             entries.into_iter().partition(|entry| entry.scenario.flow.deviates());
         self.results
             .extend(observers.into_iter().map(|entry| (entry.place, bench.judge(entry, &control, &control.trial))));
-        // Only a target that we can launch again can be asked twice which attack killed it.
-        let may_share = pace == Pace::Together && self.target.is_launched();
-        let (mut shared, mut alone): (Vec<_>, Vec<_>) =
-            attacks.into_iter().partition(|entry| may_share && can_share(entry, &control));
-        if !shared.is_empty() && !self.together(&bench, &control, &shared, progress).await? {
+
+        let (mut shared, mut alone): (Vec<_>, _) =
+            attacks.into_iter().partition(|entry| pace == Pace::Brisk && can_share(entry, &control));
+        if !self.together(bench, &control, &shared, progress).await? {
             alone.append(&mut shared);
         }
         for (index, entry) in alone.iter().enumerate() {
-            self.alone(&bench, &control, *entry, pace).await?;
-            progress(group.entries.len() - alone.len() + index + 1);
+            self.alone(bench, &control, *entry, pace).await?;
+            progress(shared.len() + index + 1);
         }
         // Some servers cannot serve two clients at once, so an attack that got no answer in company gets a second try.
         for entry in shared {
-            let is_open = |engine: &Self| {
-                engine.results.get(&entry.place).is_some_and(|result| result.verdict == Verdict::Inconclusive)
-            };
-            if is_open(self) && self.vain_retries < MOST_VAIN_RETRIES {
-                self.alone(&bench, &control, entry, pace).await?;
-                self.vain_retries += usize::from(is_open(self));
+            if self.is_inconclusive(entry) && self.vain_retries < MOST_VAIN_RETRIES {
+                self.alone(bench, &control, entry, pace).await?;
+                self.vain_retries += usize::from(self.is_inconclusive(entry));
             }
         }
         Ok(())
     }
 
-    /// Plays the group's control. Its failure says something about the scenarios only if the target is otherwise well.
-    async fn control(&mut self, bench: &Bench<'_>, pace: Pace) -> Result<Result<Control, ControlFailure>, Upset> {
-        let failure = match bench.control().await {
-            Err(failure) if !failure.trial.exchanges.is_empty() && !is_well(self.world, self.profile).await => failure,
-            other => return Ok(other),
+    fn is_inconclusive(&self, entry: Entry<'_>) -> bool {
+        self.results.get(&entry.place).is_some_and(|result| result.verdict == Verdict::Inconclusive)
+    }
+
+    /// The control for `entries`. If it fails, they have their results already.
+    async fn control(
+        &mut self,
+        bench: &Bench<'_, P>,
+        entries: &[Entry<'_>],
+        pace: Pace,
+    ) -> Result<Option<Control>, Upset> {
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let ControlFailure { mut ruling, trial } = match bench.control().await {
+            Ok(control) => return Ok(Some(control)),
+            Err(failure) => failure,
         };
-        let death = self.target.death().await;
-        let breakdown = match &death {
-            Some(death) if pace == Pace::Together && self.target.is_launched() => {
-                return Err(self.crashed(death).await);
-            }
-            Some(death) => death,
-            None => NOT_SERVING,
-        };
-        self.relaunch(breakdown).await?;
-        Ok(Err(ControlFailure {
-            ruling: Ruling::Unclear(format!("the target {breakdown} during the control")),
-            ..failure
-        }))
+        // The failure says something about these scenarios only if the target is otherwise well.
+        if !trial.exchanges.is_empty() && !self.health.is_well().await {
+            let breakdown = self.health.examine(pace).await?;
+            self.health.recover(&breakdown).await?;
+            ruling = Ruling::Unclear(format!("{breakdown} during the control"));
+        }
+        self.results
+            .extend(entries.iter().map(|&entry| (entry.place, bench.scribe.uncontrolled(entry, &ruling, &trial))));
+        Ok(None)
     }
 
     /// Plays `entries` side by side. Returns false, and keeps no verdict, if they have to be played one at a time.
     async fn together(
         &mut self,
-        bench: &Bench<'_>,
+        bench: &Bench<'_, P>,
         control: &Control,
         entries: &[Entry<'_>],
         progress: &dyn Fn(usize),
     ) -> Result<bool, Upset> {
-        let witness = &self.world.parties.witness;
+        let witness = &bench.scribe.world.parties.witness;
         let before = witness.mark();
-        let attacks =
-            stream::iter(entries).map(|&entry| async move { (entry.place, bench.attack(entry, control, false).await) });
-        let counted = attacks.buffer_unordered(self.plan.jobs).enumerate().map(|(index, judged)| {
-            progress(index + 1);
-            judged
-        });
-        let judged: Vec<(usize, ScenarioResult)> = counted.collect().await;
+        let attack = async |entry: Entry<'_>| (entry.place, bench.attack(entry, control, false).await);
+        let mut attacks = stream::iter(entries).map(|&entry| attack(entry)).buffer_unordered(self.jobs);
+        let mut judged = Vec::new();
+        while let Some(result) = attacks.next().await {
+            judged.push(result);
+            progress(judged.len());
+        }
 
         if judged.iter().any(|(_, result)| result.verdict != Verdict::Skipped) {
             let had_effect = control.is_witnessed() && witness.sees_effect(before, control.watch.window).await;
             if bench.repeat(control).await.is_some() {
-                if let Some(death) = self.target.death().await {
-                    return Err(self.crashed(&death).await);
-                }
-                self.relaunch(NOT_SERVING).await?;
+                let breakdown = self.health.examine(Pace::Brisk).await?;
+                self.health.recover(&breakdown).await?;
                 return Ok(false);
             }
             if had_effect {
@@ -125,41 +116,38 @@ impl<'a> Engine<'a, '_> {
     }
 
     /// Plays one attack with nothing else under way, and then its control.
-    async fn alone(&mut self, bench: &Bench<'_>, control: &Control, entry: Entry<'_>, pace: Pace) -> Result<(), Upset> {
+    async fn alone(
+        &mut self,
+        bench: &Bench<'_, P>,
+        control: &Control,
+        entry: Entry<'_>,
+        pace: Pace,
+    ) -> Result<(), Upset> {
         let mut result = bench.attack(entry, control, true).await;
-        let mut breakdown = None;
-        if result.verdict != Verdict::Skipped {
-            if pace == Pace::Wary {
-                self.target.ending(AFTERSHOCK).await;
-            }
-            breakdown = bench.repeat(control).await;
+        let was_played = result.verdict != Verdict::Skipped;
+        if was_played && pace == Pace::Wary {
+            self.health.await_aftershock().await;
         }
-        let Some(failure) = breakdown else {
+        let failure = if was_played { bench.repeat(control).await } else { None };
+        let Some(failure) = failure else {
             self.results.insert(entry.place, result);
             return Ok(());
         };
-        let death = self.target.death().await;
-        let ruling = match &death {
-            Some(death) if pace == Pace::Together && self.target.is_launched() => {
-                return Err(self.crashed(death).await);
+
+        let breakdown = self.health.examine(pace).await?;
+        match &breakdown {
+            // What an attack gained stands, whatever became of the target afterwards.
+            _ if result.verdict == Verdict::Fail => {}
+            Breakdown::Died { output, .. } => {
+                bench.scribe.overrule(&mut result, entry, &Ruling::Crashed(format!("a crash: {breakdown}")), output);
             }
-            Some(death) => {
-                self.unexplained = None;
-                self.target.stop().await;
-                Ruling::Crashed(format!("a crash: the target {death}"))
+            Breakdown::NotServing => {
+                let ruling = Ruling::Unclear(format!("{}, and then the control failed too: {failure}", result.reason));
+                bench.scribe.overrule(&mut result, entry, &ruling, "");
             }
-            None => Ruling::Unclear(format!("{}, and then the control failed too: {failure}", result.reason)),
-        };
-        // What an attack gained stands, whatever became of the target afterwards.
-        if result.verdict != Verdict::Fail {
-            bench.scribe.overrule(&mut result, entry, &ruling, self.target.output());
         }
         self.results.insert(entry.place, result);
-        match death {
-            Some(death) => self.relaunch(&death).await,
-            None if !self.target.is_launched() && bench.repeat(control).await.is_none() => Ok(()),
-            None => self.relaunch(NOT_SERVING).await,
-        }
+        self.health.recover(&breakdown).await
     }
 }
 

@@ -4,12 +4,15 @@ use std::collections::VecDeque;
 
 use hopcheck_core::transcript::{Goal, Response};
 use hopcheck_core::wire::events::{Event, EventReader};
+use hopcheck_core::wire::json;
 use hyper_util::client::legacy::connect::HttpInfo;
 use serde_json::Value;
 
 use super::{describe, headers_of};
 
 pub(crate) const LARGEST_BODY: usize = 8 << 20;
+/// Parsed JSON takes a hundred times the memory of its densest text, so a limit on bytes is not enough.
+const MOST_VALUES: usize = 250_000;
 const MOST_EVENTS: usize = 10_000;
 
 #[derive(Debug)]
@@ -20,6 +23,7 @@ pub(crate) struct Incoming {
     reader: EventReader,
     unread: VecDeque<Event>,
     events: usize,
+    values: usize,
 }
 
 impl Incoming {
@@ -30,7 +34,15 @@ impl Incoming {
             connection: wire.extensions().get::<HttpInfo>().map(|info| info.local_addr().port()),
             ..Response::default()
         };
-        Self { wire, response, body: Vec::new(), reader: EventReader::default(), unread: VecDeque::new(), events: 0 }
+        Self {
+            wire,
+            response,
+            body: Vec::new(),
+            reader: EventReader::default(),
+            unread: VecDeque::new(),
+            events: 0,
+            values: 0,
+        }
     }
 
     pub fn head(&self) -> &Response {
@@ -45,7 +57,7 @@ impl Incoming {
     pub async fn read(&mut self, goal: &Goal) -> Result<(), String> {
         if !self.is_stream() {
             while self.next_chunk().await?.is_some() {}
-            self.response.messages = messages(&self.body);
+            self.response.messages = messages(&self.body, &mut self.values)?;
         } else if matches!(goal, Goal::Result(_) | Goal::Replay(_)) {
             self.read_events(|message| goal.is_settled_by(message)).await?;
         }
@@ -55,7 +67,7 @@ impl Incoming {
     /// Reads events until one holds a message for which `is_last` is true, or the stream ends.
     pub async fn read_events(&mut self, is_last: impl Fn(&Value) -> bool) -> Result<(), String> {
         while let Some(event) = self.next_event().await? {
-            let messages = messages(event.data.as_bytes());
+            let messages = messages(event.data.as_bytes(), &mut self.values)?;
             let is_done = messages.iter().any(&is_last);
             self.response.messages.extend(messages);
             if is_done {
@@ -107,11 +119,16 @@ impl Incoming {
     }
 }
 
-/// The JSON in `bytes`, with a batch taken apart. serde_json refuses nesting deeper than 128.
-fn messages(bytes: &[u8]) -> Vec<Value> {
-    match serde_json::from_slice(bytes) {
+/// The JSON in `bytes`, with a batch taken apart. Its values are added to `count` before any is built.
+fn messages(bytes: &[u8], count: &mut usize) -> Result<Vec<Value>, String> {
+    *count += json::count_values(bytes);
+    if *count > MOST_VALUES {
+        return Err(format!("more than the limit of {MOST_VALUES} JSON values"));
+    }
+    // serde_json refuses nesting deeper than 128.
+    Ok(match serde_json::from_slice(bytes) {
         Ok(Value::Array(batch)) => batch,
         Ok(message) => vec![message],
         Err(_) => Vec::new(),
-    }
+    })
 }

@@ -57,8 +57,8 @@ impl Session {
 
 #[derive(Clone)]
 pub(crate) struct Caller<'a> {
-    pub(super) recorder: &'a Recorder<'a>,
-    variant: &'a Variant,
+    pub recorder: &'a Recorder<'a>,
+    pub variant: &'a Variant,
     pub party: Party,
     pub purpose: Purpose,
     pub credentials: Credentials,

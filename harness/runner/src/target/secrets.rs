@@ -18,6 +18,7 @@ pub(super) fn enter(file: &TargetFile, ledger: &mut Ledger) {
         word.split_once('=').inspect(|(name, value)| enter_one(name, value, ledger));
     }
     file.url.as_ref().inspect(|url| enter_one("", url.as_str(), ledger));
+    file.operations.values().flat_map(|operation| &operation.resource).for_each(|uri| enter_one("", uri, ledger));
     let arguments = file.operations.values().map(|operation| &operation.arguments);
     for members in arguments.chain([&file.token.claims, &file.token.other_user]) {
         enter_members(members, ledger);

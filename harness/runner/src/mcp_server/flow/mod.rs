@@ -1,7 +1,7 @@
 //! The sequences. Each is written once, and played with its deviation as the attack and without it as the control.
 
 mod call;
-pub(crate) mod discovery;
+mod discovery;
 mod follow_up;
 mod inspection;
 mod operation;
@@ -10,45 +10,13 @@ mod stage;
 mod state;
 mod transport;
 
-use std::sync::Arc;
-
 use hopcheck_core::flow::Flow;
-use hopcheck_core::forge::Unfit;
-use hopcheck_core::transcript::Exchange;
 
-pub(crate) use self::stage::Stage;
+pub(super) use self::discovery::explore;
+pub(super) use self::stage::Stage;
+use crate::player::Halt;
 
-/// Why a flow stopped before its end.
-#[derive(Debug)]
-pub(crate) enum Halt {
-    /// The scenario does not apply. The reason names the setting that would change that, if one would.
-    Skip(String),
-    /// An honest step was not served.
-    Step(Arc<Exchange>),
-}
-
-impl From<Arc<Exchange>> for Halt {
-    fn from(step: Arc<Exchange>) -> Self {
-        Self::Step(step)
-    }
-}
-
-impl From<Unfit> for Halt {
-    fn from(Unfit(reason): Unfit) -> Self {
-        skip(reason)
-    }
-}
-
-fn skip(reason: impl Into<String>) -> Halt {
-    Halt::Skip(reason.into())
-}
-
-/// Skips the scenario unless `holds`.
-fn require(holds: bool, otherwise: &str) -> Result<(), Halt> {
-    if holds { Ok(()) } else { Err(skip(otherwise)) }
-}
-
-pub(crate) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
+pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
     match flow {
         Flow::Call(script) => call::play(stage, script).await,
         Flow::FollowUp(script) => follow_up::play(stage, script).await,

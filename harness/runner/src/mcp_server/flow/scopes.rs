@@ -4,9 +4,11 @@ use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::call::Scope;
 use hopcheck_core::forge::claims::shortened;
 
-use super::stage::{Errand, Pass};
-use super::{Halt, Stage, require, skip};
-use crate::survey::UNRELATED_SCOPE;
+use super::Stage;
+use super::stage::Errand;
+use crate::mcp_server::profile::{UNRELATED_SCOPE, union};
+use crate::player::{Halt, require, skip};
+use crate::world::Pass;
 
 /// `pass` with the scopes that the errand needs changed as `how` says, and its description.
 pub(super) fn alter(
@@ -72,9 +74,9 @@ pub(super) fn alter(
             ]
         }
     };
-    let scopes = crate::survey::union(others, instead);
+    let scopes = union(others, instead);
     let description = format!("a token whose scope is {:?}", scopes.join(" "));
     pass.grant.scopes = Some(scopes);
-    stage.recorder.trial().noted = needed.into_iter().filter(|scope| declared.contains(scope)).collect();
+    stage.recorder.trial().withheld_scopes = needed.into_iter().filter(|scope| declared.contains(scope)).collect();
     Ok((pass, description))
 }

@@ -8,8 +8,9 @@ use hopcheck_core::oracle::is_loopback;
 use hopcheck_core::transcript::Party;
 use serde_json::json;
 
-use super::{Halt, Stage, require, skip};
+use super::Stage;
 use crate::mcp::{Lifecycle, Message, wrap};
+use crate::player::{Halt, require, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let errand = stage.errand(script.given.request).await?;

@@ -6,10 +6,11 @@ use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::Party;
 use serde_json::json;
 
+use super::Stage;
 use super::follow_up::{other_user, stand_in};
 use super::stage::Errand;
-use super::{Halt, Stage, skip};
 use crate::mcp::{Caller, Lifecycle, Message, served};
+use crate::player::{Halt, skip};
 
 /// The first operation that takes a handle.
 pub(super) fn handle_taker<'a>(stage: &Stage<'a>) -> Result<&'a Operation, Halt> {

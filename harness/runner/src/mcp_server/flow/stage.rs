@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use hopcheck_core::Revision;
+use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::call::Deviation;
-use hopcheck_core::flow::{Ask, Format};
-use hopcheck_core::forge::{Grant, Token};
+use hopcheck_core::forge::Token;
 use hopcheck_core::target::{Handle, Operation, TargetFile};
-use hopcheck_core::transcript::Party;
+use hopcheck_core::transcript::{Exchange, Party};
 use serde_json::{Value, json};
 
-use super::{Halt, require, skip};
 use crate::mcp::{Caller, Credentials, Lifecycle, Message, Variant, served};
+use crate::mcp_server::profile::Profile;
+use crate::player::{Halt, require, skip};
 use crate::recorder::Recorder;
-use crate::survey::Profile;
-use crate::world::{Minted, World};
+use crate::world::{Minted, Pass, World};
 
 const NO_TOKENS: &str = "the server serves any caller, whatever the token";
 
@@ -31,13 +31,6 @@ pub(crate) struct Stage<'a> {
 pub(super) struct Errand<'a> {
     pub message: Message,
     pub operation: Option<&'a Operation>,
-}
-
-/// What a valid token is made from.
-#[derive(Debug, Clone)]
-pub(super) struct Pass {
-    pub grant: Grant,
-    pub format: Format,
 }
 
 impl<'a> Stage<'a> {
@@ -60,22 +53,35 @@ impl<'a> Stage<'a> {
 
     /// The user's pass for `operation`. A scenario about tokens cannot run on a server that ignores them.
     pub(super) fn pass(&self, operation: Option<&Operation>) -> Result<Pass, Halt> {
-        let grant = self.profile.grant(self.profile.scopes_for(operation)).filter(|_| self.variant.verifies_tokens);
-        grant.map(|(grant, format)| Pass { grant, format }).ok_or_else(|| skip(NO_TOKENS))
+        let is_testable = self.variant.verifies_tokens || self.is_guarded();
+        self.profile.pass(self.profile.scopes_for(operation)).filter(|_| is_testable).ok_or_else(|| skip(NO_TOKENS))
     }
 
-    pub(super) fn token(&self, Pass { grant, format }: &Pass) -> Rc<Token> {
-        self.world().valid_token(grant, *format)
+    /// An operation with a `scope` is meant to be protected, however open the rest of the server is.
+    fn is_guarded(&self) -> bool {
+        self.operation.is_some_and(|operation| !operation.scope.is_empty())
     }
 
-    pub(super) fn tampered(&self, Pass { grant, format }: &Pass, deviation: Deviation) -> Result<Minted, Halt> {
-        Ok(self.world().mint(grant, *format, Some(deviation))?)
+    fn is_open(&self) -> bool {
+        self.variant.is_open && !self.is_guarded()
     }
 
-    /// What the user presents for `operation`: a valid token, unless the server is open and takes none of ours.
+    pub(super) fn token(&self, pass: &Pass) -> Rc<Token> {
+        self.world().valid_token(pass)
+    }
+
+    pub(super) fn tampered(&self, pass: &Pass, deviation: Deviation) -> Result<Minted, Halt> {
+        Ok(self.world().mint(pass, Some(deviation))?)
+    }
+
+    /// A valid token for `pass`, or nothing on an open server that takes none of ours.
+    pub(super) fn bearer(&self, pass: Option<Pass>) -> Credentials {
+        pass.map(|pass| Credentials::bearer(&self.token(&pass))).unwrap_or_default()
+    }
+
+    /// What the user presents for `operation`.
     pub(super) fn credentials(&self, operation: Option<&Operation>) -> Credentials {
-        let grant = self.profile.grant(self.profile.scopes_for(operation));
-        grant.map(|(grant, format)| Credentials::bearer(&self.token(&Pass { grant, format }))).unwrap_or_default()
+        self.bearer(self.profile.pass(self.profile.scopes_for(operation)))
     }
 
     pub(super) fn user(&self, operation: Option<&Operation>) -> Caller<'a> {
@@ -84,7 +90,7 @@ impl<'a> Stage<'a> {
 
     /// The same pass, for another user of the same client.
     pub(super) fn other_users(&self, mut pass: Pass) -> Pass {
-        pass.grant.identity.insert("sub".to_owned(), json!("user-2"));
+        pass.grant.identity.insert("sub".to_owned(), json!("hopcheck-other-user"));
         pass.grant.identity.extend(self.file().token.other_user.clone());
         pass
     }
@@ -92,12 +98,12 @@ impl<'a> Stage<'a> {
     /// Skips an attack without a token where it could show nothing that `access/no-token` does not.
     pub(super) fn require_protection(&self, message: &Message) -> Result<(), Halt> {
         self.require_private(message)?;
-        require(!self.variant.is_open, "the server needs no token")
+        require(!self.is_open(), "the server needs no token")
     }
 
     /// Skips an attack on a method that the target file opens to everyone.
     pub(super) fn require_private(&self, message: &Message) -> Result<(), Halt> {
-        require(!(self.file().public && self.variant.is_open), "the target file says that the server is public")?;
+        require(!(self.file().public && self.is_open()), "the target file says that the server is public")?;
         let is_public = self.file().public_methods.iter().any(|method| method == message.method);
         require(!is_public, "the target file says that this method is public")
     }
@@ -130,6 +136,7 @@ impl<'a> Stage<'a> {
             }
             Ask::Handshake => Message::handshake(self.variant),
             Ask::ListTools | Ask::ListResources | Ask::ListTemplates | Ask::ListPrompts => Message::plain(ask.as_str()),
+            Ask::List => Message::plain(self.profile.listing),
             Ask::ListTasks => {
                 self.require_tasks()?;
                 Message::plain(ask.as_str())
@@ -190,7 +197,7 @@ impl<'a> Stage<'a> {
         let handle = answer.result().and_then(|result| result.pointer(pointer)).cloned();
         handle.ok_or_else(|| {
             let fault = Some(format!("nothing at {pointer}, where the target file looks for the handle"));
-            Halt::Step(hopcheck_core::transcript::Exchange { fault, response: None, ..(*answer).clone() }.into())
+            Halt::Step(Exchange { fault, response: None, ..(*answer).clone() }.into())
         })
     }
 }

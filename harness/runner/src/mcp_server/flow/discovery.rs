@@ -1,15 +1,17 @@
 //! A client with no token looks for the resource metadata, by every route that MCP gives it.
 
+use std::sync::Arc;
+
 use hopcheck_core::flow::Ask;
 use hopcheck_core::oracle::{CHALLENGED, METADATA, resource_metadata};
-use hopcheck_core::transcript::Party;
+use hopcheck_core::transcript::{Exchange, Party};
 use hopcheck_core::wire::challenge::Challenge;
 use hopcheck_core::wire::outcome::Outcome;
 use indexmap::IndexSet;
-use url::Url;
 
-use super::{Halt, Stage, require};
+use super::Stage;
 use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::player::{Halt, require};
 use crate::recorder::Recorder;
 
 pub(super) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
@@ -22,17 +24,11 @@ pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Halt> {
 }
 
 /// Records the challenge, and the search for the metadata. Returns the first request if it went unanswered.
-pub(crate) async fn explore(
-    recorder: &Recorder<'_>,
-    variant: &Variant,
-    request: &Message,
-) -> Option<std::sync::Arc<hopcheck_core::transcript::Exchange>> {
+pub(crate) async fn explore(recorder: &Recorder<'_>, variant: &Variant, request: &Message) -> Option<Arc<Exchange>> {
     let refusal = Caller::new(recorder, variant, Party::User, Credentials::default()).ask(request).await;
     let challenge = Challenge::bearer(&refusal).unwrap_or_default();
-    match challenge.get("resource_metadata").map(|url| (url, Url::parse(url))) {
-        Some((_, Ok(url))) => drop(recorder.fetch(CHALLENGED, url).await),
-        Some((text, Err(_))) => recorder.trial().noted.push(text.to_owned()),
-        None => {}
+    if let Some(url) = challenge.get("resource_metadata").and_then(|url| url.parse().ok()) {
+        recorder.fetch(CHALLENGED, url).await;
     }
     let paths = [&variant.endpoint, &recorder.world.resource].map(|url| url.path());
     let suffixes: IndexSet<&str> = paths

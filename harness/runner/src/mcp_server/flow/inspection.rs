@@ -4,32 +4,31 @@ use std::net::SocketAddr;
 
 use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::inspection::Identified;
-use hopcheck_core::transcript::{Party, Purpose};
+use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request};
 use serde_json::Value;
 use tokio::net::TcpStream;
 
-use super::stage::Pass;
+use super::Stage;
 use super::state::{handle_taker, start_task};
-use super::{Halt, Stage, require};
-use crate::mcp::{Caller, Credentials, Lifecycle, Message, served};
-use crate::survey::union;
+use crate::mcp::{Caller, Lifecycle, Message, served};
+use crate::mcp_server::profile::union;
+use crate::player::{Halt, require};
+use crate::recorder::exchange;
 
 /// The user looks at everything, then a second user with the fewest scopes does, then the first again.
 pub(super) async fn listing(stage: &Stage<'_>) -> Result<(), Halt> {
     stage.require_lifecycle(Lifecycle::Stateless)?;
     stage.narrate("every list and read request, as two users".to_owned());
-    let with_scopes = |scopes| stage.profile.grant(scopes).map(|(grant, format)| Pass { grant, format });
-    let bearer = |pass: Option<Pass>| pass.map(|pass| Credentials::bearer(&stage.token(&pass))).unwrap_or_default();
     let all = union(
         stage.profile.scopes_for(None),
         stage.file().operations.values().flat_map(|operation| operation.scopes()),
     );
-    let mut user = stage.caller(Party::User, bearer(with_scopes(all)));
-    let other_users = with_scopes(stage.profile.base_scopes.clone()).map(|pass| stage.other_users(pass));
+    let mut user = stage.caller(Party::User, stage.bearer(stage.profile.pass(all)));
+    let other_users = stage.profile.pass(stage.profile.base_scopes.clone()).map(|pass| stage.other_users(pass));
 
     served(user.send(&Message::handshake(stage.variant)).await)?;
     look_around(stage, &user).await;
-    let other = stage.caller(Party::OtherUser, bearer(other_users));
+    let other = stage.caller(Party::OtherUser, stage.bearer(other_users));
     user.purpose = Purpose::Aftermath;
     for caller in [other, user] {
         caller.send(&Message::handshake(stage.variant)).await;
@@ -67,7 +66,7 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
                 }
             }
         };
-        stage.recorder.trial().noted.extend(sample);
+        stage.recorder.trial().identifiers.extend(sample);
     }
     Ok(())
 }
@@ -80,8 +79,9 @@ pub(super) async fn exposure(stage: &Stage<'_>) -> Result<(), Halt> {
 
     let elsewhere = SocketAddr::from(([127, 0, 0, 2], stage.variant.endpoint.port().unwrap_or_default()));
     stage.narrate(format!("a TCP connection to {elsewhere}"));
-    if TcpStream::connect(elsewhere).await.is_ok() {
-        stage.recorder.trial().noted.push(elsewhere.to_string());
-    }
+    let fault = TcpStream::connect(elsewhere).await.err().map(|error| format!("no connection: {error}"));
+    let knock = Request { method: "CONNECT".to_owned(), url: elsewhere.to_string(), ..Request::default() };
+    let knock = exchange(Party::Attacker, Purpose::Aftermath, "a TCP connection", knock, Goal::Acknowledgement);
+    stage.recorder.record(Exchange { fault, ..knock });
     Ok(())
 }

@@ -12,11 +12,13 @@ use hopcheck_core::forge::text::{Malformed, Signature};
 use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use hopcheck_core::wire::outcome::Outcome;
 
-use super::stage::{Errand, Pass};
-use super::{Halt, Stage, require, scopes};
+use super::stage::Errand;
+use super::{Stage, scopes};
 use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
 use crate::party::now;
+use crate::player::{Halt, require};
 use crate::world::NEEDS_JWT;
+use crate::world::Pass;
 
 /// The life of a token that is meant to lapse, in seconds.
 const BRIEF: i64 = 3;
@@ -57,9 +59,13 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
         _ => {}
     }
     stage.narrate(format!("{} {place}, with {with}", errand.message.label));
-    follower.send(&errand.message).await;
+    let answer = follower.send(&errand.message).await;
 
     if given.request == Ask::EndSession && deviation.is_some() {
+        if answer.is_served() {
+            // A server that has agreed to end a session may do so a moment later.
+            tokio::time::sleep(stage.recorder.watch.window).await;
+        }
         user.purpose = Purpose::Aftermath;
         user.send(&first).await;
     }

@@ -14,10 +14,12 @@ use serde_json::json;
 use url::Url;
 
 use super::discovery::WELL_KNOWN;
-use super::stage::{Errand, Pass};
-use super::{Halt, Stage, require, scopes};
+use super::stage::Errand;
+use super::{Stage, scopes};
 use crate::mcp::{Caller, Credentials};
+use crate::player::{Halt, require};
 use crate::world::Minted;
+use crate::world::Pass;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, rule } = *script;

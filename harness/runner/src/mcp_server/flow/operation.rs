@@ -9,8 +9,9 @@ use hopcheck_core::transcript::Party;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Halt, Stage, require, skip};
+use super::Stage;
 use crate::mcp::{Lifecycle, Message};
+use crate::player::{Halt, require, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Result<(), Halt> {
     let errand = stage.errand(Ask::EachOperation).await?;

@@ -1,0 +1,54 @@
+//! The `mcp-server` role: a survey of the server, and the flows that are then played against it.
+
+mod flow;
+mod profile;
+mod survey;
+
+use hopcheck_core::Revision;
+use hopcheck_core::flow::{Flow, Script};
+use hopcheck_core::oracle::Setting;
+use hopcheck_core::target::Operation;
+
+use self::flow::Stage;
+use self::profile::{Profile, union};
+pub(crate) use self::survey::survey;
+use crate::mcp::Variant;
+use crate::player::{Halt, Player};
+use crate::recorder::Recorder;
+use crate::world::World;
+
+impl Player for Profile {
+    type Variant = Variant;
+
+    fn variants(&self) -> &[Variant] {
+        &self.variants
+    }
+
+    fn label(variant: &Variant) -> (String, Revision) {
+        (variant.revision.to_string(), variant.revision)
+    }
+
+    fn setting(&self, world: &World<'_>, variant: &Variant) -> Setting {
+        Setting {
+            revision: variant.revision,
+            resources: union([world.identifier(), variant.endpoint.to_string()], world.file.token.audience.clone()),
+            issuer: world.forge().issuer.clone(),
+            uses_scopes: !self.base_scopes.is_empty(),
+        }
+    }
+
+    async fn play(
+        &self,
+        recorder: &Recorder<'_>,
+        variant: &Variant,
+        operation: Option<&Operation>,
+        flow: &Flow,
+    ) -> Result<(), Halt> {
+        flow::play(&Stage { recorder, profile: self, variant, operation }, flow).await
+    }
+
+    async fn take_pulse(&self, recorder: &Recorder<'_>) -> Result<(), Halt> {
+        let plainest = Flow::Call(Script { given: Default::default(), deviation: None, rule: None });
+        self.play(recorder, &self.proven, None, &plainest).await
+    }
+}

@@ -1,0 +1,53 @@
+//! What the survey learnt about a server.
+
+use hopcheck_core::target::Operation;
+use indexmap::IndexSet;
+
+use crate::mcp::Variant;
+use crate::world::Pass;
+
+/// A scope that no server knows.
+pub(super) const UNRELATED_SCOPE: &str = "hopcheck:unrelated";
+
+#[derive(Debug)]
+pub(crate) struct Profile {
+    /// The kind of token that the server accepts. `None` for an open server that accepts none of ours.
+    pub(super) pass: Option<Pass>,
+    /// The least with which the default request was served.
+    pub(super) base_scopes: Vec<String>,
+    /// All that the challenges and the metadata name.
+    pub(super) offered_scopes: Vec<String>,
+    /// Those that the 401 challenge names.
+    pub(super) challenged_scopes: Vec<String>,
+    /// A list that the server has. It is the default request unless the target file names an operation.
+    pub(super) listing: &'static str,
+    /// Newest first.
+    pub(super) variants: Vec<Variant>,
+    /// One that was seen to serve the default request.
+    pub(super) proven: Variant,
+}
+
+impl Profile {
+    /// The scopes of a valid token for `operation`, or for a listing.
+    pub(super) fn scopes_for(&self, operation: Option<&Operation>) -> Vec<String> {
+        let own: Vec<String> = operation.into_iter().flat_map(Operation::scopes).collect();
+        union(self.base_scopes.clone(), if own.is_empty() { self.offered_scopes.clone() } else { own })
+    }
+
+    /// What a valid token with these scopes is made from.
+    pub(super) fn pass(&self, scopes: Vec<String>) -> Option<Pass> {
+        self.pass.as_ref().map(|pass| with_scopes(pass, scopes))
+    }
+}
+
+/// Many servers take the scope claim for granted, so a valid token always has one.
+pub(super) fn with_scopes(pass: &Pass, scopes: Vec<String>) -> Pass {
+    let mut pass = pass.clone();
+    pass.grant.scopes = Some(if scopes.is_empty() { vec![UNRELATED_SCOPE.to_owned()] } else { scopes });
+    pass
+}
+
+/// Each value once, in the order of its first appearance.
+pub(super) fn union(a: impl IntoIterator<Item = String>, b: impl IntoIterator<Item = String>) -> Vec<String> {
+    a.into_iter().chain(b).collect::<IndexSet<_>>().into_iter().collect()
+}

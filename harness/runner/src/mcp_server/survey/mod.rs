@@ -1,0 +1,165 @@
+//! Finds out what the server speaks and which token it accepts, before any scenario is played.
+
+mod contact;
+mod diagnosis;
+mod lifecycles;
+mod passes;
+
+use std::sync::Arc;
+
+use hopcheck_core::Revision;
+use hopcheck_core::flow::Format;
+use hopcheck_core::flow::call::Deviation;
+use hopcheck_core::forge::text::{Malformed, Signature};
+use hopcheck_core::oracle::withholds;
+use hopcheck_core::target::{Operation, TargetFile};
+use hopcheck_core::transcript::{Exchange, Party};
+
+use self::contact::Advertisement;
+use self::diagnosis::Setbacks;
+use super::profile::{Profile, union, with_scopes};
+use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::recorder::{Recorder, Watch};
+use crate::target::Diagnosis;
+use crate::world::{Pass, World};
+
+/// The profile of a server that has served an honest request, with whatever the survey could not get an answer to.
+/// An error is the reason why no request was served.
+pub(crate) async fn survey(
+    world: &World<'_>,
+    pinned: Option<Revision>,
+) -> Result<(Profile, Vec<Diagnosis>), Diagnosis> {
+    let endpoint = contact::first_contact(world).await?;
+    let candidates = lifecycles::candidates(&endpoint, pinned);
+    let advertised = contact::advertisement(world, &candidates).await;
+    let offered_scopes = union(advertised.challenged_scopes.clone(), advertised.supported_scopes());
+    let mut survey = Survey { world, candidates, pinned, advertised, offered_scopes, setbacks: Setbacks::default() };
+
+    let Some((pass, mut success)) = survey.first_success().await else {
+        return Err(survey.setbacks.diagnosis(world, &survey.advertised, pinned));
+    };
+    let gaps = std::mem::take(&mut success.gaps);
+    Ok((survey.profile(pass, success).await, gaps))
+}
+
+struct Survey<'a> {
+    world: &'a World<'a>,
+    candidates: Vec<Variant>,
+    pinned: Option<Revision>,
+    advertised: Advertisement,
+    /// The scopes that the server has named so far.
+    offered_scopes: Vec<String>,
+    setbacks: Setbacks,
+}
+
+/// What one set of credentials found.
+struct Success {
+    /// Every variant that the server speaks.
+    variants: Vec<Variant>,
+    /// One that served `request`.
+    proven: Variant,
+    request: Message,
+    answer: Arc<Exchange>,
+    /// The lifecycles that gave no answer either way.
+    gaps: Vec<Diagnosis>,
+}
+
+/// The request that most scenarios make, unless the server turns out to have no tools to list.
+fn default_request(file: &TargetFile) -> Message {
+    file.operations.values().next().map_or_else(|| Message::plain("tools/list"), Message::operation)
+}
+
+impl Survey<'_> {
+    /// The first kind of token that works, or no token if only that does.
+    async fn first_success(&mut self) -> Option<(Option<Pass>, Success)> {
+        for pass in passes::candidates(self.world, &self.advertised) {
+            if let Some(success) = self.step_up(&pass).await {
+                return Some((Some(pass), success));
+            }
+            if self.setbacks.has_gone_silent() {
+                return None;
+            }
+        }
+        Some((None, self.attempt(&Credentials::default()).await?))
+    }
+
+    /// Tries a token with every scope that we know of, and again whenever a challenge has named more.
+    async fn step_up(&mut self, pass: &Pass) -> Option<Success> {
+        const MOST_STEPS: usize = 4;
+        for _ in 0..MOST_STEPS {
+            let known = self.offered_scopes.len();
+            let success = self.attempt(&self.bearer(pass, self.every_scope())).await;
+            if success.is_some() || self.offered_scopes.len() == known {
+                return success;
+            }
+        }
+        None
+    }
+
+    fn every_scope(&self) -> Vec<String> {
+        let file = self.world.file;
+        let declared =
+            union(file.token.scopes.clone().unwrap_or_default(), file.operations.values().flat_map(Operation::scopes));
+        union(declared, self.offered_scopes.clone())
+    }
+
+    fn bearer(&self, pass: &Pass, scopes: Vec<String>) -> Credentials {
+        Credentials::bearer(&self.world.valid_token(&with_scopes(pass, scopes)))
+    }
+
+    async fn profile(self, pass: Option<Pass>, success: Success) -> Profile {
+        let base_scopes = match &pass {
+            Some(pass) => self.least_scopes(pass, &success).await,
+            None => Vec::new(),
+        };
+        let mut variants = success.variants.clone();
+        for variant in &mut variants {
+            variant.is_open = self.suffice(variant, Credentials::default(), &success).await;
+            variant.verifies_tokens = match &pass {
+                Some(pass) => !variant.is_open || !self.suffice(variant, self.forgery(pass), &success).await,
+                None => false,
+            };
+        }
+        variants.sort_by_key(|variant| std::cmp::Reverse(variant.revision));
+        Profile {
+            pass,
+            base_scopes,
+            offered_scopes: self.offered_scopes,
+            challenged_scopes: self.advertised.challenged_scopes,
+            listing: success.request.listing(),
+            variants,
+            proven: success.proven,
+        }
+    }
+
+    /// Whether `credentials` get what the survey's honest request got.
+    async fn suffice(&self, variant: &Variant, credentials: Credentials, success: &Success) -> bool {
+        let recorder = Recorder::new(self.world, Watch::FIRST);
+        let answer = Caller::new(&recorder, variant, Party::User, credentials).ask(&success.request).await;
+        recorder.finish(false).await;
+        answer.is_served() && !withholds(&answer, &success.answer)
+    }
+
+    /// The narrowest of the likely sets of scopes with which the default request is served.
+    async fn least_scopes(&self, pass: &Pass, success: &Success) -> Vec<String> {
+        let file = self.world.file;
+        let first = file.operations.values().take(1).flat_map(Operation::scopes);
+        let declared = union(file.token.scopes.clone().unwrap_or_default(), first);
+        for more in [&[][..], &self.advertised.challenged_scopes, &self.offered_scopes] {
+            let scopes = union(declared.clone(), more.to_vec());
+            if self.suffice(&success.proven, self.bearer(pass, scopes.clone()), success).await {
+                return scopes;
+            }
+        }
+        self.every_scope()
+    }
+
+    fn forgery(&self, pass: &Pass) -> Credentials {
+        let deviation = match pass.format {
+            Format::Jwt => Deviation::Signature(Signature::FlippedBit),
+            Format::Opaque => Deviation::Malformed(Malformed::Random),
+        };
+        let minted = self.world.mint(&with_scopes(pass, self.every_scope()), Some(deviation));
+        Credentials::bearer(&minted.expect("the forgery suits the format").0)
+    }
+}
