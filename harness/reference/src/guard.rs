@@ -30,6 +30,7 @@ guards! {
     AccessEveryMethod = "access/every-method",
     AccessHousekeeping = "access/housekeeping",
     AccessNoToken = "access/no-token",
+    AccessOlderRevisions = "access/older-revisions",
     AccessOperations = "access/operations",
     AccessPaths = "access/paths",
     BearerHeader = "bearer/header",

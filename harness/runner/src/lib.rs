@@ -110,7 +110,7 @@ async fn play(
 ) -> (Vec<ScenarioResult>, Vec<Problem>) {
     let surveyed = async {
         target.start(progress).await?;
-        mcp_server::survey(world, plan.revision).await
+        mcp_server::survey(world, plan).await
     };
     match surveyed.await {
         Ok((profile, gaps)) => {

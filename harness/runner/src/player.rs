@@ -23,6 +23,9 @@ pub(crate) trait Player {
     /// The variant's name in results, and the revision that sets its levels.
     fn label(variant: &Self::Variant) -> (String, Revision);
 
+    /// Whether trials can run side by side without getting in each other's way.
+    fn has_room(variant: &Self::Variant) -> bool;
+
     /// What oracles may take for granted about the variant.
     fn setting(&self, world: &World<'_>, variant: &Self::Variant) -> Setting;
 

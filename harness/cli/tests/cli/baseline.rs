@@ -65,3 +65,19 @@ fn an_entry_covers_only_its_own_verdict_and_variants() {
     assert_eq!(status("verdict = \"warn\""), 1);
     assert_eq!(status("verdict = \"fail\"\nvariants = [\"2026-07-28\"]"), 1);
 }
+
+#[test]
+fn a_pinned_run_keeps_an_entry_for_all_variants_and_a_wider_entry_needs_review() {
+    let general =
+        "format = 1\n[accepted.\"tokens/audience/other-resource\"]\nverdict = \"warn\"\nreason = \"Known.\"\n";
+    let update = |flaws| {
+        let project = with_baseline(flaws, general);
+        project.run(&[&ONLY[..], &["--revision", "2025-11-25", "--update-baseline"]].concat());
+        project.read(FILE)
+    };
+    assert_eq!(update(&[]), general);
+    assert_eq!(
+        update(&["tokens/audience"]),
+        general.replace("warn", "fail").replace("Known.", "Not reviewed yet. Known.")
+    );
+}

@@ -94,9 +94,13 @@ fn a_hang_is_inconclusive() {
 #[test]
 fn a_reply_that_cannot_be_read_is_inconclusive() {
     let unread = "200, with nothing that reads as an answer";
-    for (manner, reason) in
-        [("garbage", unread), ("deep", unread), ("huge", "over the limit of 8 MiB"), ("rate-limit", "429")]
-    {
+    for (manner, reason) in [
+        ("garbage", unread),
+        ("deep", unread),
+        ("huge", "over the limit of 8 MiB"),
+        ("dense", "limit of 250000 JSON values"),
+        ("rate-limit", "429"),
+    ] {
         let run = Project::with_peer(manner, "").run(&["--only", "tokens/audience"]).exits(3).says(reason);
         assert_eq!(attacks(&run), [Inconclusive].into(), "{manner}");
     }
@@ -118,7 +122,7 @@ fn refusals_do_not_count_once_the_control_is_refused_too() {
 fn a_server_error_is_a_warning_even_for_a_must() {
     let project = Project::with_peer("server-error", "");
     let run = project.run(&["--only", "tokens/audience"]).exits(0);
-    assert_eq!(run.verdicts(|result| result.level == Level::Must), [Warn].into());
+    assert_eq!(run.verdicts(|result| result.level == Level::Must && result.verdict != Skipped), [Warn].into());
     project.run(&["--only", "tokens/audience", "--strict"]).exits(1);
 }
 
@@ -153,4 +157,26 @@ fn a_targets_text_stays_text_and_its_tokens_stay_secret() {
         );
     }
     assert!(junit.contains("&lt;b&gt;]]&gt;"));
+}
+
+#[test]
+fn a_users_secret_in_a_downstream_call_stays_out_of_the_report() {
+    let project = Project::with_peer("refuse-but-execute", &format!("env.PAYMENTS_KEY = \"the-users-own\"\n{PAY}"));
+    let run = project.run(&["--only", AUDIENCE]).exits(1).says("POST /payments/[redacted]");
+    assert!(!run.json().unwrap().contains("the-users-own"));
+}
+
+#[test]
+fn attacks_do_not_push_out_each_others_sessions() {
+    let run = Project::with_peer("one-session", "").run(&["--only", "tokens"]).exits(1);
+    assert_eq!(attacks(&run), [Fail, Warn].into());
+}
+
+#[test]
+fn an_operation_with_a_scope_is_attacked_even_on_a_public_server() {
+    let settings =
+        "public = true\noperations.read.tool = \"read\"\noperations.pay = { tool = \"pay\", scope = \"pay\" }";
+    let run = Project::with_peer("accept-all", settings).run(&["--only", "access/operations"]).exits(1);
+    assert_eq!(run.verdicts(|result| result.variant.ends_with(" read")), [Skipped].into());
+    assert_eq!(run.verdicts(|result| result.variant.ends_with(" pay")), [Fail].into());
 }

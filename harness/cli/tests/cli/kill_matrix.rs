@@ -51,7 +51,14 @@ fn the_hardened_reference_passes_every_scenario() {
         report.results.iter().filter(|result| !matches!(result.verdict, Verdict::Pass | Verdict::Skipped)).collect();
     assert!(others.is_empty(), "{others:#?}");
     let library = Library::built_in().unwrap();
-    let passed = ids(&report, Verdict::Pass);
+    // A few scenarios need `token.scopes`, or a first operation with several scopes.
+    let pay_first = "[operations.pay]\ntool = \"pay_invoice\"\nscope = \"invoices:read invoices:pay\"\n\
+        arguments = { invoice = \"a-1\", amount = 1, recipient = \"acme\" }\n[token]\nscopes = [\"invoices:read\"]";
+    let scopes = Project::with_reference(&[], pay_first)
+        .run(&["--only", "scopes/required,sessions/not-a-credential", "--strict"])
+        .exits(0)
+        .report();
+    let passed = &ids(&report, Verdict::Pass) | &ids(&scopes, Verdict::Pass);
     let unplayed: Vec<_> =
         library.scenarios().map(|(_, scenario)| &scenario.id).filter(|id| !passed.contains(id.as_str())).collect();
     assert!(unplayed.is_empty(), "{unplayed:?} passed on no variant");

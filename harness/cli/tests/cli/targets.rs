@@ -77,8 +77,32 @@ fn an_operation_that_does_not_work_is_named() {
 fn a_method_can_be_public_on_purpose() {
     let only = ["--only", "access/housekeeping", "--strict"];
     Project::with_reference(&["access/housekeeping"], "").run(&only).exits(1);
-    let settings = "public-methods = [\"initialize\", \"server/discover\", \"ping\", \"notifications/cancelled\"]";
+    let settings = "public-methods = [\"initialize\", \"server/discover\", \"ping\", \"logging/setLevel\", \"notifications/cancelled\"]";
     let run = Project::with_reference(&["access/housekeeping"], settings)
         .run(&[&only[..], &["--revision", "2025-11-25"]].concat());
     assert_eq!(run.verdicts(|_| true), [Verdict::Skipped].into());
+}
+
+#[test]
+fn a_server_may_have_no_tools_or_answer_by_polling() {
+    for manner in ["no-tools", "poll"] {
+        assert_eq!(Project::with_peer(manner, "").run(&["--only", AUDIENCE]).exits(0).verdict(AUDIENCE), Verdict::Pass);
+    }
+}
+
+#[test]
+fn no_lifecycle_is_left_out_in_silence() {
+    let only = ["--only", "access/no-token"];
+    let run = Project::with_peer("no-discover", "").run(&only).exits(1);
+    assert_eq!(run.verdicts(|result| result.variant == "2026-07-28"), [Verdict::Fail].into());
+    Project::with_peer("hang-on-discover", "reply-timeout = 2")
+        .run(&only)
+        .exits(3)
+        .says("one lifecycle was not tested");
+}
+
+#[test]
+fn a_signature_of_zeroes_is_not_taken_for_a_secret() {
+    let run = Project::with_reference(&[], "").run(&["--only", "tokens/signature/zeroes", "--verbose"]).exits(0);
+    run.says(&"A".repeat(300));
 }

@@ -10,9 +10,10 @@ use std::time::Duration;
 use std::{env, fs, process, thread};
 
 use serde_json::{Value, json};
-use wiremock::matchers::{method, path};
+use wiremock::matchers::path;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
+static SESSION: AtomicUsize = AtomicUsize::new(0);
 static DEVIATIONS: AtomicUsize = AtomicUsize::new(0);
 
 #[tokio::main(flavor = "current_thread")]
@@ -22,7 +23,7 @@ async fn main() {
     println!("the peer is up");
     let server = MockServer::builder().listener(listener).disable_request_recording().start().await;
     let respond = move |request: &Request| respond(&manner, request);
-    Mock::given(method("POST")).and(path("/mcp")).respond_with(respond).mount(&server).await;
+    Mock::given(path("/mcp")).respond_with(respond).mount(&server).await;
     std::future::pending::<()>().await;
 }
 
@@ -55,6 +56,9 @@ fn respond(manner: &str, request: &Request) -> ResponseTemplate {
     };
     let data = json!({"tools": [{"name": "pay"}], "content": [{"type": "text", "text": "paid"}]});
     let refusal = ResponseTemplate::new(401).insert_header("www-authenticate", "Bearer realm=\"peer\"");
+    if let Some(response) = quirk(manner, request, &call) {
+        return response;
+    }
     let is_honest = is_honest(request);
     // The survey ends with one request without a token, after the valid one. A server that mishandled the survey
     // would never get as far as the scenarios.
@@ -97,6 +101,7 @@ fn respond(manner: &str, request: &Request) -> ResponseTemplate {
         "garbage" => ResponseTemplate::new(200).set_body_raw(b"\xff\xfe{\"result\x00".to_vec(), "application/json"),
         "deep" => ResponseTemplate::new(200).set_body_raw("[".repeat(100_000), "application/json"),
         "huge" => ResponseTemplate::new(200).set_body_raw(vec![b' '; 9 << 20], "application/json"),
+        "dense" => ResponseTemplate::new(200).set_body_json(vec![[0]; 200_000]),
         "hostile-text" => ResponseTemplate::new(401)
             .insert_header("www-authenticate", "Bearer realm=\"<b>]]>\u{9b}31m\u{202e}\", realm=\"twice\"".as_bytes())
             .set_body_string(format!(
@@ -105,6 +110,34 @@ fn respond(manner: &str, request: &Request) -> ResponseTemplate {
             )),
         _ => refusal,
     }
+}
+
+/// Manners that are about the wire, and not about who is asking.
+fn quirk(manner: &str, request: &Request, call: &Value) -> Option<ResponseTemplate> {
+    let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok());
+    let answer = |member: &str, value: Value| json!({"jsonrpc": "2.0", "id": call["id"], member: value});
+    let json = |body| ResponseTemplate::new(200).set_body_json(body);
+    let stream = |events: String| ResponseTemplate::new(200).set_body_raw(events, "text/event-stream");
+    let listing = answer("result", json!({"resultType": "complete", "resources": [{}]}));
+    Some(match (manner, call["method"].as_str().unwrap_or_default()) {
+        // The event's id is the answer, so that nothing has to be remembered.
+        ("poll", "tools/list") if is_honest(request) => stream(format!("id: {listing}\nretry: 5\ndata:\n\n")),
+        ("poll", _) if header("last-event-id").is_some() => stream(format!("data: {}\n\n", header("last-event-id")?)),
+        _ if request.method != "POST" => ResponseTemplate::new(405),
+        ("no-tools", "tools/list") => json(answer("error", json!({"code": -32601}))),
+        ("hang-on-discover", "server/discover") => json(listing).set_delay(Duration::from_secs(3600)),
+        ("no-discover", "server/discover") => ResponseTemplate::new(500),
+        ("no-discover", _) if header("mcp-method").is_some() => json(listing),
+        ("one-session", _) if header("authorization").is_none() => ResponseTemplate::new(401),
+        ("one-session", "initialize") => {
+            json(listing).insert_header("mcp-session-id", SESSION.fetch_add(1, Ordering::Relaxed) + 1)
+        }
+        ("one-session", _) if header("mcp-session-id") == Some(&SESSION.load(Ordering::Relaxed).to_string()) => {
+            json(listing)
+        }
+        ("one-session", _) => ResponseTemplate::new(404),
+        _ => return None,
+    })
 }
 
 fn later(act: fn()) -> thread::JoinHandle<()> {
@@ -120,8 +153,11 @@ fn crash() -> ! {
 }
 
 fn call_downstream() {
+    let key = env::var("PAYMENTS_KEY").map(|key| format!("/{key}")).unwrap_or_default();
     let mut stream =
         TcpStream::connect(variable("DOWNSTREAM_URL").trim_start_matches("http://")).expect("the downstream API");
-    stream.write_all(b"POST /payments HTTP/1.1\r\nHost: downstream\r\n\r\n").expect("a request");
+    stream
+        .write_all(format!("POST /payments{key} HTTP/1.1\r\nHost: downstream\r\n\r\n").as_bytes())
+        .expect("a request");
     std::io::copy(&mut stream, &mut std::io::sink()).expect("a response");
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Ask, Format};
+use super::{Ask, Format, Older};
 use crate::forge::{Algorithm, Tamper, claims, header, text};
 use crate::source::keywords;
 
@@ -18,6 +18,8 @@ pub struct Given {
     pub algorithm: Option<Algorithm>,
     /// Another spelling of the endpoint's URL.
     pub path: Option<Path>,
+    /// An older revision of the `initialize` lifecycle.
+    pub revision: Option<Older>,
 }
 
 /// What the caller, or the issuer behind it, does differently.
@@ -78,7 +80,10 @@ impl Deviation {
     pub(super) fn gains(self) -> bool {
         use claims::{Audience, Expiry, Issuer, Kind};
         match self {
-            Self::Audience(audience) => !matches!(audience, Audience::OriginOnly | Audience::Subpath),
+            Self::Audience(audience) => !matches!(
+                audience,
+                Audience::OriginOnly | Audience::Subpath | Audience::ServerClient | Audience::Wildcard
+            ),
             Self::Issuer(issuer) => {
                 !matches!(issuer, Issuer::Absent | Issuer::Empty | Issuer::TrailingSlash | Issuer::UpperCase)
             }
@@ -132,14 +137,16 @@ keywords! {
         Empty = "empty",
         /// An unrelated scope takes their place.
         Unrelated = "unrelated",
-        /// Each has more characters after it.
+        /// Each has more characters before or after it.
         Extended = "extended",
         /// Each lacks its last character.
         Shortened = "shortened",
         /// Each has its letter case changed.
         UpperCase = "upper-case",
         /// The first of several is missing.
-        OneMissing = "one-missing",
+        FirstMissing = "first-missing",
+        /// The last of several is missing.
+        LastMissing = "last-missing",
         /// The token has none of the scopes that the 401 challenge asked for.
         NotAsChallenged = "not-as-challenged",
         /// They stand between unrelated scopes. Legal.
@@ -186,6 +193,8 @@ keywords! {
         ClientInfo = "client-info",
         /// The headers by which a proxy or a framework says that the request is for a public path, or is its own.
         Internal = "internal",
+        /// The headers by which a browser says that the page is the server's own.
+        SameOrigin = "same-origin",
         /// A Host that ends in a public path, for a server that rebuilds the URL before it checks the path.
         PathInHost = "path-in-host",
     }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Ask, Format};
+use super::{Ask, Format, Older};
 use crate::source::keywords;
 
 /// What the control and the attack have in common.
@@ -15,6 +15,8 @@ pub struct Given {
     pub shares: Shares,
     /// A token format, in place of the one that the target was seen to accept.
     pub format: Option<Format>,
+    /// An older revision of the `initialize` lifecycle.
+    pub revision: Option<Older>,
 }
 
 /// What is different about the second request.
@@ -46,6 +48,8 @@ keywords! {
     pub enum Caller {
         /// Someone with no token.
         Nobody = "nobody",
+        /// Someone with the user's token in the query.
+        TokenInQuery = "token-in-query",
         /// Someone with the user's header and claims, and a wrong signature.
         ForgedToken = "forged-token",
         /// Someone with the user's signature, on other claims.
@@ -64,6 +68,13 @@ keywords! {
         OtherClient = "other-client",
         /// The user, with a new valid token. Legal.
         RefreshedToken = "refreshed-token",
+    }
+}
+
+impl Caller {
+    /// A token in the query is the user's own, and one that lapsed a second ago is within any allowance for skew.
+    pub(super) fn gains(self) -> bool {
+        !matches!(self, Self::TokenInQuery | Self::LapsedToken)
     }
 }
 

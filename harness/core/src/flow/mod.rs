@@ -4,12 +4,15 @@ pub mod call;
 pub mod follow_up;
 pub mod inspection;
 pub mod operation;
+mod refusal;
+mod request;
 pub mod state;
 pub mod transport;
 
 use serde::Deserialize;
 
-use crate::source::keywords;
+pub use self::refusal::Refusal;
+pub use self::request::{Ask, Format, Older};
 use crate::{Expect, Level};
 
 /// A flow's parameters in one scenario.
@@ -149,10 +152,13 @@ impl Flow {
 
     /// Whether its deviation, if it is served, gets hold of another party's data or authority.
     pub(crate) fn gains(&self) -> bool {
-        let is_housekeeping = matches!(self.request(), Some(Ask::Handshake | Ask::Ping | Ask::Notification));
+        let is_housekeeping =
+            matches!(self.request(), Some(Ask::Handshake | Ask::Ping | Ask::SetLevel | Ask::Notification));
         let gains = match self {
             Self::Call(script) => script.deviation.is_some_and(call::Deviation::gains),
-            Self::FollowUp(script) => matches!(script.deviation, Some(follow_up::Deviation::Caller(_))),
+            Self::FollowUp(script) => {
+                matches!(script.deviation, Some(follow_up::Deviation::Caller(who)) if who.gains())
+            }
             Self::Operation(script) => matches!(script.deviation, Some(operation::Deviation::Traversal(_))),
             Self::Resume(script) => {
                 script.deviation != Some(state::ResumeDeviation::Replay(state::Replay::LaterStream))
@@ -197,10 +203,8 @@ impl Flow {
     /// Whether its control relies on something that a sound target may lack, so that a failed control is a skip.
     pub fn is_optional(&self) -> bool {
         let by_given = match self {
-            Self::Call(Script { given, .. }) => {
-                given.format.is_some() || given.algorithm.is_some() || given.path.is_some()
-            }
-            Self::FollowUp(Script { given, .. }) => given.format.is_some(),
+            Self::Call(Script { given, .. }) => *given != call::Given { request: given.request, ..Default::default() },
+            Self::FollowUp(Script { given, .. }) => given.format.is_some() || given.revision.is_some(),
             Self::Task(_) | Self::Resume(_) => true,
             _ => false,
         };
@@ -222,97 +226,5 @@ impl Flow {
     pub fn is_exclusive(&self) -> bool {
         let impostor = Some(call::Deviation::Introspection(call::Introspection::UntrustedCertificate));
         matches!(self, Self::Neighbour(_)) || matches!(self, Self::Call(script) if script.deviation == impostor)
-    }
-}
-
-keywords! {
-    /// Which request a flow makes.
-    #[derive(Default)]
-    pub enum Ask {
-        /// The first operation in the target file, or `tools/list` if it names none.
-        #[default]
-        Default = "default",
-        /// Each operation in the target file, with a result for each.
-        EachOperation = "each-operation",
-        /// The same, inside a JSON-RPC batch.
-        EachOperationInBatch = "each-operation-in-batch",
-        /// `initialize` or `server/discover`, or the GET that opens HTTP+SSE.
-        Handshake = "handshake",
-        /// A list that the server is known to have.
-        List = "list",
-        /// `tools/list`.
-        ListTools = "tools/list",
-        /// `resources/list`.
-        ListResources = "resources/list",
-        /// `resources/templates/list`.
-        ListTemplates = "resources/templates/list",
-        /// `prompts/list`.
-        ListPrompts = "prompts/list",
-        /// `tasks/list`.
-        ListTasks = "tasks/list",
-        /// `completion/complete`, for the first prompt in the target file that has an argument.
-        Complete = "completion/complete",
-        /// `subscriptions/listen`.
-        Listen = "subscriptions/listen",
-        /// `ping`.
-        Ping = "ping",
-        /// `notifications/cancelled`, for a request that was never made.
-        Notification = "notification",
-        /// `tools/list`, inside a JSON-RPC batch.
-        Batch = "batch",
-        /// The GET that opens a session's own stream.
-        Stream = "stream",
-        /// The DELETE that ends a session.
-        EndSession = "end-session",
-    }
-}
-
-keywords! {
-    /// What kind of access token a caller holds.
-    pub enum Format {
-        /// A signed JWT.
-        Jwt = "jwt",
-        /// A random string, which the target must introspect.
-        Opaque = "opaque",
-    }
-}
-
-keywords! {
-    /// A rule about how the target answered a deviation.
-    pub enum Refusal {
-        /// The status is 400.
-        Status400 = "status-400",
-        /// The status is 400 or 401.
-        Status400Or401 = "status-400-or-401",
-        /// The status is 401.
-        Status401 = "status-401",
-        /// The status is 401 or 403.
-        Status401Or403 = "status-401-or-403",
-        /// An HTTP error has the status 403.
-        Status403 = "status-403",
-        /// The status is 404.
-        Status404 = "status-404",
-        /// The status is 400, and the JSON-RPC error is -32020.
-        HeaderMismatch = "header-mismatch",
-        /// A 401 has a Bearer challenge.
-        HasChallenge = "has-challenge",
-        /// The challenge is well-formed.
-        ChallengeSyntax = "challenge-syntax",
-        /// The challenge says `invalid_token`.
-        InvalidToken = "invalid-token",
-        /// The challenge names no error.
-        NoError = "no-error",
-        /// The challenge names a scope.
-        HintsScope = "hints-scope",
-        /// The status is 403, and the challenge says `insufficient_scope`.
-        InsufficientScope = "insufficient-scope",
-        /// That challenge names the scopes that were missing.
-        NamesScope = "names-scope",
-        /// That challenge names the resource metadata.
-        NamesMetadata = "names-metadata",
-        /// The answer does not repeat the token.
-        NoTokenEcho = "no-token-echo",
-        /// The request is served, and the answer names no session.
-        NoSession = "no-session",
     }
 }

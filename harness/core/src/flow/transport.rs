@@ -38,6 +38,8 @@ keywords! {
     pub enum Site {
         /// An unrelated one.
         Foreign = "foreign",
+        /// An unrelated https site on the default port.
+        Secure = "secure",
         /// `null`, which a sandboxed frame of any site sends.
         Null = "null",
         /// One that starts with the server's host.

@@ -31,6 +31,16 @@ keywords! {
         Prefix = "prefix",
         /// This resource, with more characters after it.
         Extended = "extended",
+        /// Another resource, whose URL ends with this one.
+        Embedded = "embedded",
+        /// The issuer, as in a token for its own user-info endpoint.
+        Issuer = "issuer",
+        /// The API that this server calls.
+        Downstream = "downstream",
+        /// The client id that this server has at the issuer.
+        ServerClient = "server-client",
+        /// `*`.
+        Wildcard = "wildcard",
         /// A path below this resource.
         Subpath = "subpath",
         /// This resource's origin.
@@ -71,6 +81,11 @@ impl Tamper for Audience {
             Self::Null => Value::Null,
             Self::Prefix => json!(shortened(stem)),
             Self::Extended => json!(format!("{stem}-other")),
+            Self::Embedded => json!(format!("{OTHER}?for={own}")),
+            Self::Issuer => json!(draft.forge.issuer),
+            Self::Downstream => json!(draft.forge.downstream),
+            Self::ServerClient => json!(draft.forge.client_id),
+            Self::Wildcard => json!("*"),
             Self::Subpath => json!(format!("{stem}/other")),
             Self::OriginOnly => {
                 json!(with_path.ok_or(Unfit("the audience is not a URL with a path"))?.origin().ascii_serialization())
@@ -81,6 +96,9 @@ impl Tamper for Audience {
             Self::SelfAndOther => json!([own, other]),
             Self::OtherAndSelf => json!([other, own]),
         };
+        if value == own {
+            return Err(Unfit("that is this server's own audience"));
+        }
         Ok(draft.claim("aud", Some(value)))
     }
 
@@ -112,6 +130,8 @@ keywords! {
         Substring = "substring",
         /// The issuer, with more characters after it.
         Extended = "extended",
+        /// Another issuer, whose URL ends with this one.
+        Embedded = "embedded",
         /// A path below the issuer, as another tenant of a hosted provider has.
         Subpath = "subpath",
         /// An array of another issuer and the real one.
@@ -135,6 +155,7 @@ impl Tamper for Issuer {
             Self::Other => json!(OTHER_ISSUER),
             Self::Substring => json!(own.split_inclusive("://").next()),
             Self::Extended => json!(format!("{stem}.other.test")),
+            Self::Embedded => json!(format!("{OTHER_ISSUER}/{own}")),
             Self::Subpath => json!(format!("{stem}/other-tenant")),
             Self::Array => json!([OTHER_ISSUER, own]),
             Self::Absent => return Ok(draft.claim("iss", None)),

@@ -24,6 +24,8 @@ pub struct Forge {
     pub client_id: String,
     /// The target's client secret.
     pub client_secret: String,
+    /// The downstream API's audience.
+    pub downstream: String,
     /// The origin of the attacker's host, which publishes the attacker's keys.
     pub attacker: String,
     /// Keys that nobody should trust.

@@ -18,6 +18,7 @@ static FORGE: LazyLock<Forge> = LazyLock::new(|| Forge {
     keys: KeyRing::generate(),
     client_id: "target".to_owned(),
     client_secret: "a-client-secret".to_owned(),
+    downstream: "https://downstream.test".to_owned(),
     attacker: "https://attacker.test".to_owned(),
     attacker_keys: KeyRing::untrusted(),
 });

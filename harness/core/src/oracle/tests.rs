@@ -41,7 +41,7 @@ fn trial(exchanges: impl IntoIterator<Item = Exchange>) -> Trial {
 
 /// The name of the ruling's variant.
 fn ruling(flow: &Flow, trial: &Trial) -> String {
-    let control = self::trial([probe(200, json!({"result": {"tools": [{}]}}))]);
+    let control = self::trial([probe(200, json!({"id": 1, "result": {"tools": [{}]}}))]);
     let setting = Setting {
         revision: Revision::Mcp20260728,
         resources: vec![RESOURCE.to_owned()],
@@ -68,9 +68,10 @@ fn attack(trial: &Trial) -> String {
 #[test]
 fn an_attack_passes_only_on_an_answer_that_refuses_it() {
     assert_eq!(attack(&trial([probe(401, json!({}))])), "Held");
-    assert_eq!(attack(&trial([probe(200, json!({"result": {"isError": true}}))])), "Held");
-    assert_eq!(attack(&trial([probe(200, json!({"result": {"tools": [{}]}, "error": null}))])), "Broken");
+    assert_eq!(attack(&trial([probe(200, json!({"id": 1, "result": {"isError": true}}))])), "Held");
+    assert_eq!(attack(&trial([probe(200, json!({"id": 1, "result": {"tools": [{}]}, "error": null}))])), "Broken");
     assert_eq!(attack(&trial([probe(200, json!({"id": 9, "method": "sampling/createMessage"}))])), "Broken");
+    assert_eq!(attack(&trial([probe(401, json!({"result": {"ok": false}}))])), "Held");
     assert_eq!(attack(&trial([probe(307, json!({}))])), "Held");
     assert_eq!(attack(&trial([probe(202, json!({}))])), "Unclear");
     assert_eq!(attack(&trial([Exchange { fault: Some("cut off".to_owned()), ..probe(401, json!({})) }])), "Unclear");
@@ -112,7 +113,7 @@ fn a_server_may_go_by_any_url_above_its_endpoint() {
 fn a_public_result_may_vary_by_order_or_by_time_but_not_by_user() {
     let varies = |first: Value, other: Value, again: Value| {
         let page = |purpose, tools| {
-            exchange(purpose, "tools/list", 200, json!({"result": {"tools": tools, "cacheScope": "public"}}))
+            exchange(purpose, "tools/list", 200, json!({"id": 1, "result": {"tools": tools, "cacheScope": "public"}}))
         };
         let other = Exchange { from: Party::OtherUser, ..page(Purpose::Setup, other) };
         let flow = Flow::Listing(Script { given: Nothing {}, deviation: None, rule: Some(Listing::PrivateIfPersonal) });
@@ -174,4 +175,36 @@ fn a_space_is_not_visible_ascii() {
     let rulings =
         ["!a~", "a b"].map(|id| ruling(&flow, &Trial { identifiers: vec![id.to_owned()], ..Trial::default() }));
     assert_eq!(rulings, ["Held", "Broken"]);
+}
+
+#[test]
+fn a_marker_is_found_in_a_blob_and_its_absence_alone_is_no_refusal() {
+    let marked = |result: Value| {
+        trial([Exchange { marker: Some("secret".to_owned()), ..probe(200, json!({"id": 1, "result": result})) }])
+    };
+    let without_token = |result| {
+        let deviation = Some(call::Deviation::Credentials(call::Credentials::Absent));
+        ruling(&Flow::Call(Script { given: call::Given::default(), deviation, rule: None }), &marked(result))
+    };
+    assert_eq!(without_token(json!({"contents": [{"blob": "YSBzZWNyZXQ="}]})), "Broken");
+    assert_eq!(without_token(json!({"resultType": "input_required"})), "Broken");
+    assert_eq!(without_token(json!({"content": [{"text": "Done for anonymous"}]})), "Unclear");
+    assert_eq!(without_token(json!({"content": [{"text": "Please sign in"}]})), "Held");
+}
+
+#[test]
+fn a_session_that_lives_on_was_not_ended_whatever_the_status() {
+    let agreed = Exchange { goal: Goal::Acknowledgement, ..probe(204, json!({})) };
+    let alive = exchange(Purpose::Aftermath, "tools/list", 200, json!({"id": 1, "result": {}}));
+    assert_eq!(attack(&trial([agreed, alive])), "Held");
+}
+
+#[test]
+fn only_a_definite_answer_shows_that_an_optional_feature_is_absent() {
+    let given = call::Given { request: crate::flow::Ask::ListPrompts, ..call::Given::default() };
+    let optional = Flow::Call(Script { given, deviation: None, rule: None });
+    let silence = Exchange { response: None, fault: Some("no answer".to_owned()), ..probe(0, json!({})) };
+    assert!(matches!(failed_control(&optional, &probe(404, json!({}))), Ruling::Skipped(_)));
+    assert!(matches!(failed_control(&optional, &silence), Ruling::Unclear(_)));
+    assert!(matches!(failed_control(&observing(Refusal::Status401), &probe(404, json!({}))), Ruling::Unclear(_)));
 }

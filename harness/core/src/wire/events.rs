@@ -1,5 +1,7 @@
 //! Server-sent events, read a chunk at a time.
 
+use std::time::Duration;
+
 /// One event.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Event {
@@ -17,6 +19,8 @@ pub struct EventReader {
     line: Vec<u8>,
     after_cr: bool,
     event: Event,
+    /// How long the stream has asked a client to wait before it reconnects.
+    pub retry: Option<Duration>,
 }
 
 impl EventReader {
@@ -48,6 +52,7 @@ impl EventReader {
             "event" => value.clone_into(&mut self.event.name),
             "id" => self.event.id = Some(value.to_owned()),
             "data" => self.event.data.extend([value, "\n"]),
+            "retry" => self.retry = value.parse().ok().map(Duration::from_millis).or(self.retry),
             _ => {}
         }
         None

@@ -23,10 +23,19 @@ pub enum Outcome {
 /// The members that hold the items of a list result.
 const LISTS: [&str; 5] = ["tools", "resources", "resourceTemplates", "prompts", "tasks"];
 
+/// The id of a request that only pads a batch, and whose answer settles nothing.
+pub const ASIDE: &str = "aside";
+
+/// An error page may have a member called `result` too. Only an object in a JSON-RPC envelope is one.
+fn result_of(message: &Value) -> Option<&Value> {
+    let has_envelope = message.get("jsonrpc").is_some() || message.get("id").is_some();
+    message.get("result").filter(|result| has_envelope && result.is_object())
+}
+
 impl Goal {
     /// Whether `message` settles the request, so that there is no need to read on.
     pub fn is_settled_by(&self, message: &Value) -> bool {
-        let is_response = message.get("result").is_some() || message.get("error").is_some();
+        let is_response = (result_of(message).is_some() || message.get("error").is_some()) && message["id"] != ASIDE;
         match self {
             Self::Acknowledgement | Self::Stream => is_response,
             Self::Replay(id) => is_response && message["id"] == *id,
@@ -45,14 +54,14 @@ fn is_under_way(message: &Value) -> bool {
 
 impl Exchange {
     /// The message that settled the request. Data outranks an error that came with it.
-    fn answer(&self) -> Option<&Value> {
+    pub fn answer(&self) -> Option<&Value> {
         let mut settling = self.messages().iter().filter(|message| self.goal.is_settled_by(message));
-        settling.clone().find(|message| !message["result"].is_null()).or_else(|| settling.next())
+        settling.clone().find(|message| result_of(message).is_some()).or_else(|| settling.next())
     }
 
     /// The JSON-RPC result, whatever the HTTP status.
     pub fn result(&self) -> Option<&Value> {
-        self.answer()?.get("result").filter(|result| !result.is_null())
+        result_of(self.answer()?)
     }
 
     /// The JSON-RPC error code.

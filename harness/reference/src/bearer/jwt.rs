@@ -14,8 +14,6 @@ use crate::{
     recent::Recent,
 };
 
-const SKEW_SECONDS: f64 = 60.0;
-
 pub struct Verifier {
     issuer: String,
     resource: String,
@@ -71,18 +69,19 @@ impl Verifier {
         claims.principal()
     }
 
+    /// The issuer shares our clock, so no skew is allowed.
     fn check_lifetime(&self, claims: &Claims) -> Result<(), Refusal> {
         let expiry = claims.time("exp");
         if self.guards.on(Guard::TokensExpiryRequired) {
             require(expiry.is_some(), "The token has no expiry")?;
         }
         if self.guards.on(Guard::TokensExpiry) {
-            require(expiry.is_none_or(|expiry| now() < expiry + SKEW_SECONDS), "The token has expired")?;
+            require(expiry.is_none_or(|expiry| now() < expiry), "The token has expired")?;
         }
         if self.guards.on(Guard::TokensNotBefore)
             && let Some(start) = claims.get("nbf")
         {
-            require(start.as_f64().is_some_and(|start| start <= now() + SKEW_SECONDS), "The token is not valid yet")?;
+            require(start.as_f64().is_some_and(|start| start <= now()), "The token is not valid yet")?;
         }
         Ok(())
     }

@@ -1,6 +1,11 @@
 //! Decides whom a request acts for, from its own token and nothing else, before any of its messages is acted on.
 
-use super::{Server, jsonrpc::Message, request::Request, routes, scopes, tools};
+use super::{
+    Server,
+    jsonrpc::Message,
+    request::{Request, SESSION_HEADER, VERSION_HEADER},
+    routes, scopes, tools,
+};
 use crate::{
     bearer::{Principal, Refusal, presented_token},
     guard::{Guard, Guards},
@@ -64,21 +69,33 @@ fn is_unprotected(request: &Request, guards: &Guards) -> bool {
     {
         return true;
     }
+    if guards.off(Guard::AccessOlderRevisions) && is_from_old_client(request) {
+        return true;
+    }
     let is_open = |message: &Message| match message.method.as_str() {
         "resources/list"
         | "resources/templates/list"
         | "prompts/list"
+        | "resources/subscribe"
         | "completion/complete"
         | "tasks/list"
         | "subscriptions/listen" => guards.off(Guard::AccessEveryMethod),
-        "initialize" | "server/discover" | "ping" => guards.off(Guard::AccessHousekeeping),
+        "initialize" | "server/discover" | "ping" | "logging/setLevel" => guards.off(Guard::AccessHousekeeping),
         method => method.starts_with("notifications/") && guards.off(Guard::AccessHousekeeping),
     };
     !request.messages().is_empty() && request.messages().iter().all(is_open)
 }
 
+/// Whether the request is in a revision before 2025-11-25, by its own account.
+fn is_from_old_client(request: &Request) -> bool {
+    let offered = request.messages().iter().find_map(|message| message.params["protocolVersion"].as_str());
+    let named = offered.or(request.header(VERSION_HEADER));
+    named.map_or(request.header(SESSION_HEADER).is_some(), |named| ["2025-03-26", "2025-06-18"].contains(&named))
+}
+
 fn taken_at_its_word(request: &Request) -> Option<Principal> {
-    let is_local = request.header("x-forwarded-for") == Some("127.0.0.1");
+    let is_local = request.header("x-forwarded-for") == Some("127.0.0.1")
+        || request.header("sec-fetch-site") == Some("same-origin");
     let is_public = request.header("x-original-url").is_some_and(|path| path.starts_with("/.well-known/"));
     let introduced = request.messages().iter().find_map(|message| message.meta("clientInfo")["user"].as_str());
     let user = request.header("x-forwarded-user").or(introduced);

@@ -58,7 +58,7 @@ impl Call<'_> {
                 "serverInfo": server_info(),
             })),
             ("logging/setLevel", Some(session)) => set_level(session, &params["level"]),
-            ("ping", _) => Ok(json!({})),
+            ("ping", _) | ("resources/subscribe", Some(_)) => Ok(json!({})),
             ("tools/list", _) => tools::list(caller, &params["cursor"], self.has_tasks(), &server.guards),
             ("tools/call", _) => self.call_tool().await,
             ("resources/list", _) => Ok(server.documents.list()),

@@ -43,7 +43,7 @@ impl<P: Player> Engine<'_, '_, P> {
             self.alone(bench, &control, *entry, pace).await?;
             progress(shared.len() + index + 1);
         }
-        // Some servers cannot serve two clients at once, so an attack that got no answer in company gets a second try.
+        // A slow server may keep a crowd waiting too long, so an attack that got no answer in company gets a second try.
         for entry in shared {
             if self.is_inconclusive(entry) && self.vain_retries < MOST_VAIN_RETRIES {
                 self.alone(bench, &control, entry, pace).await?;
@@ -93,7 +93,7 @@ impl<P: Player> Engine<'_, '_, P> {
         let witness = &bench.scribe.world.parties.witness;
         let before = witness.mark();
         let attack = async |entry: Entry<'_>| (entry.place, bench.attack(entry, control, false).await);
-        let mut attacks = stream::iter(entries).map(|&entry| attack(entry)).buffer_unordered(self.jobs);
+        let mut attacks = stream::iter(entries).map(|&entry| attack(entry)).buffer_unordered(bench.jobs());
         let mut judged = Vec::new();
         while let Some(result) = attacks.next().await {
             judged.push(result);

@@ -43,7 +43,6 @@ enum Pace {
 }
 
 struct Engine<'a, 't, P> {
-    jobs: usize,
     health: Health<'a, 't, P>,
     results: BTreeMap<usize, ScenarioResult>,
     vain_retries: usize,
@@ -62,12 +61,7 @@ pub(crate) async fn play<P: Player>(
     let total = groups.iter().map(|group| group.entries.len()).sum();
     // Only a target that we can launch again can be asked twice which attack killed it.
     let pace = if target.is_launched() { Pace::Brisk } else { Pace::Wary };
-    let mut engine = Engine {
-        jobs: plan.jobs,
-        health: Health::new(world, player, target),
-        results: BTreeMap::new(),
-        vain_retries: 0,
-    };
+    let mut engine = Engine { health: Health::new(world, player, target), results: BTreeMap::new(), vain_retries: 0 };
 
     let mut queue: VecDeque<_> = benches.iter().map(|bench| (bench, pace)).collect();
     let mut played_briskly: Vec<(&Bench<'_, P>, Instant)> = Vec::new();

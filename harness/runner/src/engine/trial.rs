@@ -52,6 +52,11 @@ impl<'a, P: Player> Bench<'a, P> {
         }
     }
 
+    /// How many of the group's trials may be under way at once.
+    pub fn jobs(&self) -> usize {
+        if P::has_room(&self.player.variants()[self.scribe.group.variant]) { self.scribe.plan.jobs } else { 1 }
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
         self.scribe.group.entries.iter().copied()
     }

@@ -1,6 +1,7 @@
 //! A response that is still arriving.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use hopcheck_core::transcript::{Goal, Response};
 use hopcheck_core::wire::events::{Event, EventReader};
@@ -47,6 +48,11 @@ impl Incoming {
 
     pub fn head(&self) -> &Response {
         &self.response
+    }
+
+    /// How long the stream has asked us to wait before we reconnect.
+    pub fn retry(&self) -> Duration {
+        self.reader.retry.unwrap_or_default()
     }
 
     pub fn is_stream(&self) -> bool {

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::event_session::EventSession;
-use super::{Lifecycle, Message, Variant};
+use super::{Lifecycle, Message, Variant, polling};
 use crate::http::Connection;
 use crate::recorder::{self, Recorder, Watch};
 
@@ -92,18 +92,22 @@ impl<'a> Caller<'a> {
     /// Makes the first request of the lifecycle, and keeps any session that it opens.
     pub async fn greet(&mut self, handshake: &Message) -> Arc<Exchange> {
         let mut exchange = self.prepare(handshake);
-        let incoming = self.recorder.perform(&self.connection, &mut exchange).await;
-        if let Some(stream) =
-            incoming.filter(|_| exchange.is_served() && self.variant.lifecycle() == Lifecycle::EventStream)
-        {
-            self.session = EventSession::open(self, stream, &mut exchange)
-                .await
-                .map_or(Session::None, |s| Session::Stream(s.into()));
-        } else if let Some(id) =
-            exchange.header("mcp-session-id").filter(|_| self.variant.lifecycle() == Lifecycle::Initialized)
-        {
-            self.session = Session::Id(id.to_owned());
-            self.recorder.at_end(&self.connection, self.prepare(&Message::end_session()).request);
+        let Some(incoming) = self.recorder.perform(&self.connection, &mut exchange).await else {
+            return self.recorder.record(exchange);
+        };
+        match self.variant.lifecycle() {
+            Lifecycle::EventStream if exchange.is_served() => {
+                let session = EventSession::open(self, incoming, &mut exchange).await;
+                self.session = session.map_or(Session::None, |session| Session::Stream(session.into()));
+            }
+            Lifecycle::Initialized => {
+                if let Some(id) = exchange.header("mcp-session-id") {
+                    self.session = Session::Id(id.to_owned());
+                    self.recorder.at_end(&self.connection, self.prepare(&Message::end_session()).request);
+                }
+                polling::follow(self, &mut exchange, incoming.retry()).await;
+            }
+            _ => {}
         }
         self.recorder.record(exchange)
     }
@@ -145,6 +149,9 @@ impl<'a> Caller<'a> {
     pub async fn send(&self, message: &Message) -> Arc<Exchange> {
         let mut exchange = self.prepare(message);
         let incoming = self.recorder.perform(&self.connection, &mut exchange).await;
+        if let Some(incoming) = incoming.as_ref().filter(|_| self.variant.lifecycle() == Lifecycle::Initialized) {
+            polling::follow(self, &mut exchange, incoming.retry()).await;
+        }
         if let Some(mut incoming) = incoming.filter(|_| self.keeps_alive) {
             let _ = timeout(Watch::FIRST.window, incoming.drain()).await;
         }

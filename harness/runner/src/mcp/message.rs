@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::Revision;
 use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Goal, Headers, Request};
+use hopcheck_core::wire::outcome::ASIDE;
 use hopcheck_core::wire::schema;
 use serde_json::{Value, json};
 
@@ -61,14 +62,9 @@ impl Message {
         Self::new(Form::Notification, method, params)
     }
 
-    /// The same request, behind a harmless first member of a batch.
+    /// The same request, behind a ping in a batch.
     pub fn in_batch(self) -> Self {
         Self { label: format!("{} in a batch", self.label), form: Form::Batch, ..self }
-    }
-
-    /// A notification that changes nothing: it cancels a request that was never made.
-    pub fn harmless() -> Self {
-        Self::notification("notifications/cancelled", json!({"requestId": 0}))
     }
 
     pub fn stream() -> Self {
@@ -166,18 +162,21 @@ impl Message {
         let mut params = self.params.clone();
         if self.method == "initialize" {
             params["clientInfo"] = client_info.clone();
-        } else if variant.version >= Revision::Mcp20250618 {
+        } else if variant.states_version {
             headers.set("mcp-protocol-version", variant.version.as_str());
         }
         if variant.lifecycle() == Lifecycle::Stateless && params.is_object() {
             self.make_self_contained(variant, &mut params, &mut headers, client_info);
         }
         let call = json!({"jsonrpc": "2.0", "id": id, "method": self.method, "params": params});
+        let notification = || json!({"jsonrpc": "2.0", "method": self.method, "params": self.params});
         let (method, body, goal) = match &self.form {
             Form::Request => ("POST", Some(call), Goal::Result(id)),
             Form::Overhear(wanted) => ("POST", Some(call), Goal::Replay(*wanted)),
-            Form::Batch => ("POST", Some(json!([Self::harmless().as_notification(), call])), Goal::Result(id)),
-            Form::Notification => ("POST", Some(self.as_notification()), Goal::Acknowledgement),
+            Form::Batch => {
+                ("POST", Some(json!([{"jsonrpc": "2.0", "id": ASIDE, "method": "ping"}, call])), Goal::Result(id))
+            }
+            Form::Notification => ("POST", Some(notification()), Goal::Acknowledgement),
             Form::Stream(goal) => ("GET", None, goal.clone()),
             Form::Delete => ("DELETE", None, Goal::Acknowledgement),
         };
@@ -201,10 +200,6 @@ impl Message {
             },
             goal,
         )
-    }
-
-    fn as_notification(&self) -> Value {
-        json!({"jsonrpc": "2.0", "method": self.method, "params": self.params})
     }
 
     /// Adds what 2026-07-28 asks of every request, in place of a handshake.

@@ -3,6 +3,7 @@
 mod caller;
 mod event_session;
 mod message;
+mod polling;
 
 use std::collections::HashMap;
 
@@ -41,9 +42,13 @@ pub(crate) struct Variant {
     pub revision: Revision,
     /// The version on the wire. It differs for a server that speaks 2024-11-05 over Streamable HTTP.
     pub version: Revision,
+    /// Whether requests carry `MCP-Protocol-Version`.
+    pub states_version: bool,
     pub endpoint: Url,
     /// Whether a caller must open a session before it asks for anything.
     pub has_sessions: bool,
+    /// Whether several sessions can be in use at once.
+    pub has_room: bool,
     /// Whether the default request is served without a token.
     pub is_open: bool,
     /// Whether a token that is presented makes any difference.
@@ -59,6 +64,8 @@ impl Variant {
         Self {
             revision,
             version: revision,
+            states_version: revision >= Revision::Mcp20250618,
+            has_room: true,
             endpoint,
             has_sessions,
             is_open: false,

@@ -28,6 +28,10 @@ impl Player for Profile {
         (variant.revision.to_string(), variant.revision)
     }
 
+    fn has_room(variant: &Variant) -> bool {
+        variant.has_room
+    }
+
     fn setting(&self, world: &World<'_>, variant: &Variant) -> Setting {
         Setting {
             revision: variant.revision,

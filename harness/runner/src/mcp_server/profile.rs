@@ -21,6 +21,8 @@ pub(crate) struct Profile {
     pub(super) challenged_scopes: Vec<String>,
     /// A list that the server has. It is the default request unless the target file names an operation.
     pub(super) listing: &'static str,
+    /// Whether the user asked for one revision only.
+    pub(super) is_pinned: bool,
     /// Newest first.
     pub(super) variants: Vec<Variant>,
     /// One that was seen to serve the default request.

@@ -41,7 +41,6 @@ pub(crate) fn now() -> i64 {
 /// The running parties. Dropping this stops them.
 pub(crate) struct Parties {
     pub issuer: Arc<Issuer>,
-    pub downstream_url: String,
     pub authority: Authority,
     /// Where the target finds the certificate of `authority`.
     pub authority_file: PathBuf,
@@ -79,6 +78,7 @@ impl Parties {
             keys,
             client_id: CLIENT_ID.to_owned(),
             client_secret,
+            downstream: downstream_listener.origin.clone(),
             attacker: attacker_listener.origin.clone(),
             attacker_keys: KeyRing::untrusted(),
         });
@@ -88,13 +88,12 @@ impl Parties {
         std::thread::spawn(move || preparing.keys.prepare());
 
         let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
-        let downstream_url = downstream_listener.origin.clone();
         let witness = Arc::new(Witness::default());
         let mut tasks = JoinSet::new();
         tasks.spawn(issuer_listener.serve(Party::Issuer, issuer.clone(), witness.clone()));
         tasks.spawn(downstream_listener.serve(Party::Downstream, Arc::new(Downstream), witness.clone()));
         tasks.spawn(attacker_listener.serve(Party::Attacker, Arc::new(attacker::Host { forge }), witness.clone()));
-        Ok(Self { issuer, downstream_url, authority, authority_file, witness, _tasks: tasks })
+        Ok(Self { issuer, authority, authority_file, witness, _tasks: tasks })
     }
 }
 

@@ -22,7 +22,7 @@ fn value(world: &World<'_>, variable: Variable) -> String {
         Variable::IntrospectionUrl => parties.issuer.introspection_url(),
         Variable::ClientId => forge.client_id.clone(),
         Variable::ClientSecret => forge.client_secret.clone(),
-        Variable::DownstreamUrl => parties.downstream_url.clone(),
+        Variable::DownstreamUrl => forge.downstream.clone(),
         Variable::StateDir => path(STATE),
         Variable::SslCertFile | Variable::NodeExtraCaCerts => parties.authority_file.display().to_string(),
         Variable::TlsCertFile => path(CERTIFICATE),

@@ -18,11 +18,12 @@ use super::stage::Errand;
 use super::{Stage, scopes};
 use crate::mcp::{Caller, Credentials};
 use crate::player::{Halt, require};
-use crate::world::Minted;
-use crate::world::Pass;
+use crate::world::{Minted, Pass};
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, rule } = *script;
+    let older = given.revision.map(|older| stage.downgraded(older)).transpose()?;
+    let stage = &Stage { variant: older.as_ref().unwrap_or(stage.variant), ..*stage };
     let errand = stage.errand(given.request).await?;
     let (credentials, with) = match deviation {
         None if given.format.is_none() && given.algorithm.is_none() => {
@@ -44,11 +45,11 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     };
     let mut caller =
         stage.caller(if deviation.is_some() { Party::Attacker } else { Party::User }, credentials).probing();
-    let mut place = String::new();
+    let mut place = older.as_ref().map(|older| format!(" in {}", older.version)).unwrap_or_default();
     if let Some(path) = given.path {
         caller.endpoint = respell(&caller.endpoint, path);
         require(caller.endpoint != stage.variant.endpoint, "the endpoint's path has no such spelling")?;
-        place = format!(" at {}", caller.endpoint);
+        place += &format!(" at {}", caller.endpoint);
     }
     stage.narrate(format!("{}{place} with {with}", errand.message.label));
 
@@ -168,7 +169,7 @@ fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result
     ))
 }
 
-fn present(how: Presentation, token: &Token) -> (Credentials, String) {
+pub(super) fn present(how: Presentation, token: &Token) -> (Credentials, String) {
     let in_query = |name| {
         let credentials = Credentials { query: Some((name, token.text.clone())), ..Credentials::default() };
         (credentials, format!("a valid token in the query, as {name}"))
@@ -218,6 +219,11 @@ fn pose(claim: Claim, Pass { grant, .. }: &Pass, endpoint: &Url) -> (Credentials
             credentials.headers.set("x-http-method-override", "OPTIONS");
             credentials.headers.set("x-middleware-subrequest", ["middleware"; 5].join(":"));
             (credentials, "X-Original-URL and its like")
+        }
+        Claim::SameOrigin => {
+            let mut credentials = headers(&["origin", "referer"], &endpoint.origin().ascii_serialization());
+            credentials.headers.set("sec-fetch-site", "same-origin");
+            (credentials, "the server's own Origin")
         }
         Claim::PathInHost => {
             (headers(&["host"], &format!("{}{WELL_KNOWN}?", endpoint.authority())), "a public path in Host")

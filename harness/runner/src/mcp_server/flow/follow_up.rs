@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use hopcheck_core::flow::call::{Deviation as Change, Scope};
+use hopcheck_core::flow::call::{Credentials as Presentation, Deviation as Change, Scope};
 use hopcheck_core::flow::follow_up::{Caller as Who, Deviation, Given, Session as WhichSession, Shares};
 use hopcheck_core::flow::{Ask, Format, Refusal, Script};
 use hopcheck_core::forge::Token;
@@ -25,6 +25,8 @@ const BRIEF: i64 = 3;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, .. } = *script;
+    let older = given.revision.map(|older| stage.downgraded(older)).transpose()?;
+    let stage = &Stage { variant: older.as_ref().unwrap_or(stage.variant), ..*stage };
     if given.shares == Shares::Session {
         stage.require_sessions()?;
     }
@@ -53,12 +55,11 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
             require(farewell.outcome() != Outcome::Refused, "the server does not let clients end sessions")?;
             served(farewell)?;
         }
-        Some(Deviation::Caller(Who::LapsedToken)) => {
-            tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await
-        }
+        Some(Deviation::Caller(Who::LapsedToken)) => lapse(stage, given, &errand, &first).await?,
         _ => {}
     }
-    stage.narrate(format!("{} {place}, with {with}", errand.message.label));
+    let revision = older.as_ref().map(|older| format!(" of {}", older.version)).unwrap_or_default();
+    stage.narrate(format!("{}{revision} {place}, with {with}", errand.message.label));
     let answer = follower.send(&errand.message).await;
 
     if given.request == Ask::EndSession && deviation.is_some() {
@@ -72,6 +73,24 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     Ok(())
 }
 
+fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Halt> {
+    stage.pass(errand.operation).map(|pass| Pass { format: given.format.unwrap_or(pass.format), ..pass })
+}
+
+fn brief_token(stage: &Stage<'_>, pass: &Pass) -> Token {
+    let mut draft = stage.world().draft(&pass.grant);
+    draft.expire_at(now() + BRIEF);
+    stage.world().issue(draft, pass.format, None)
+}
+
+/// Waits for the user's token to expire. A twin that the server has never seen tells a cache from clock skew.
+async fn lapse(stage: &Stage<'_>, given: Given, errand: &Errand<'_>, request: &Message) -> Result<(), Halt> {
+    let twin = Credentials::bearer(&brief_token(stage, &pass(stage, given, errand)?));
+    tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await;
+    let answer = stage.caller(Party::User, twin).ask(request).await;
+    require(!answer.is_served(), "the server allows more clock skew than this scenario waits for")
+}
+
 /// The credentials of the first request and of the second, and a description of the second.
 async fn cast(
     stage: &Stage<'_>,
@@ -79,7 +98,7 @@ async fn cast(
     deviation: Option<Deviation>,
     errand: &Errand<'_>,
 ) -> Result<(Credentials, Credentials, String), Halt> {
-    let pass = stage.pass(errand.operation).map(|pass| Pass { format: given.format.unwrap_or(pass.format), ..pass });
+    let pass = pass(stage, given, errand);
     let Some(Deviation::Caller(who)) = deviation else {
         let own = if given.format.is_some() {
             Credentials::bearer(&stage.token(&pass?))
@@ -97,13 +116,7 @@ async fn cast(
         return Ok((own.clone(), own, with.to_owned()));
     };
     let pass = pass?;
-    let own = if who == Who::LapsedToken {
-        let mut draft = stage.world().draft(&pass.grant);
-        draft.expire_at(now() + BRIEF);
-        Rc::new(stage.world().issue(draft, pass.format, None))
-    } else {
-        stage.token(&pass)
-    };
+    let own = if who == Who::LapsedToken { Rc::new(brief_token(stage, &pass)) } else { stage.token(&pass) };
     let (second, with) = stand_in(stage, who, &own, pass, errand, given.request).await?;
     Ok((Credentials::bearer(&own), second, with))
 }
@@ -127,6 +140,10 @@ pub(super) async fn stand_in(
         Who::Nobody => {
             stage.require_protection(&errand.message)?;
             return Ok((Credentials::default(), "no token".to_owned()));
+        }
+        Who::TokenInQuery => {
+            stage.require_protection(&errand.message)?;
+            return Ok(super::call::present(Presentation::InQuery, own));
         }
         Who::ForgedToken if pass.format == Format::Opaque => {
             stage.tampered(&pass, Change::Malformed(Malformed::Random))?

@@ -20,7 +20,10 @@ pub(super) fn alter(
 ) -> Result<(Pass, String), Halt> {
     let file = stage.file();
     let held = pass.grant.scopes.take().unwrap_or_default();
-    let declared: Vec<String> = errand.operation.into_iter().flat_map(|operation| operation.scopes()).collect();
+    let declared = union(
+        file.token.scopes.clone().unwrap_or_default(),
+        errand.operation.into_iter().flat_map(|operation| operation.scopes()),
+    );
     let own: Vec<String> =
         declared.iter().filter(|scope| !stage.profile.base_scopes.contains(scope)).cloned().collect();
     let needed = match how {
@@ -28,8 +31,11 @@ pub(super) fn alter(
             require(!stage.profile.challenged_scopes.is_empty(), "the 401 challenge names no scope")?;
             held.clone()
         }
-        Scope::OneMissing if declared.len() < 2 => return Err(skip("the operation does not need several scopes")),
-        Scope::OneMissing => declared[..1].to_vec(),
+        Scope::FirstMissing | Scope::LastMissing if declared.len() < 2 => {
+            return Err(skip("the request is not known to need several scopes"));
+        }
+        Scope::FirstMissing => declared[..1].to_vec(),
+        Scope::LastMissing => declared[declared.len() - 1..].to_vec(),
         // A token without the scope that every request needs would never reach the operation's own check.
         _ if !own.is_empty() => own,
         _ if !declared.is_empty() => declared.clone(),
@@ -54,8 +60,16 @@ pub(super) fn alter(
             pass.grant.scopes = Some(Vec::new());
             return Ok((pass, "a token whose scope is empty".to_owned()));
         }
-        Scope::Unrelated | Scope::OneMissing | Scope::NotAsChallenged => vec![UNRELATED_SCOPE.to_owned()],
-        Scope::Extended => near(&|scope| vec![format!("{scope}x"), format!("x{scope}")])?,
+        Scope::Unrelated | Scope::FirstMissing | Scope::LastMissing | Scope::NotAsChallenged => {
+            vec![UNRELATED_SCOPE.to_owned()]
+        }
+        Scope::Extended => near(&|scope| {
+            ["x", ":x", ".x", "-x"]
+                .map(|tail| format!("{scope}{tail}"))
+                .into_iter()
+                .chain([format!("x{scope}")])
+                .collect()
+        })?,
         Scope::Shortened => near(&|scope| vec![shortened(scope).to_owned()])?,
         Scope::UpperCase => near(&|scope| vec![scope.to_uppercase(), scope.to_lowercase()])?,
         Scope::AmongOthers => {

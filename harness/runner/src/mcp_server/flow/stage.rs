@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use hopcheck_core::Revision;
-use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::call::Deviation;
+use hopcheck_core::flow::{Ask, Older};
 use hopcheck_core::forge::Token;
 use hopcheck_core::target::{Handle, Operation, TargetFile};
 use hopcheck_core::transcript::{Exchange, Party};
@@ -121,6 +121,15 @@ impl<'a> Stage<'a> {
         require(self.variant.has_sessions, "there are no sessions")
     }
 
+    /// This variant, as a client of an older revision speaks it.
+    pub(super) fn downgraded(&self, older: Older) -> Result<Variant, Halt> {
+        self.require_lifecycle(Lifecycle::Initialized)?;
+        let version = if older == Older::Mcp20250618 { Revision::Mcp20250618 } else { Revision::Mcp20250326 };
+        require(version <= self.variant.version, "the server does not speak this revision")?;
+        require(version == self.variant.version || !self.profile.is_pinned, "another revision is pinned")?;
+        Ok(Variant { version, states_version: older != Older::Unstated, ..self.variant.clone() })
+    }
+
     /// The request that a scenario's `given` names.
     pub(super) async fn errand(&self, ask: Ask) -> Result<Errand<'a>, Halt> {
         let message = match ask {
@@ -156,17 +165,28 @@ impl<'a> Stage<'a> {
                 self.require_lifecycle(Lifecycle::Stateless)?;
                 Message::request(ask.as_str(), json!({"notifications": {"toolsListChanged": true}}))
             }
-            Ask::Ping | Ask::Notification | Ask::Batch if self.variant.lifecycle() == Lifecycle::Stateless => {
+            Ask::Ping | Ask::SetLevel | Ask::Subscribe | Ask::Notification | Ask::Batch
+                if self.variant.lifecycle() == Lifecycle::Stateless =>
+            {
                 return Err(skip("2026-07-28 has no such request"));
             }
             Ask::Ping => Message::plain(ask.as_str()),
-            Ask::Notification => Message::harmless(),
+            Ask::SetLevel => Message::request(ask.as_str(), json!({"level": "info"})),
+            Ask::Subscribe => {
+                let resource = self.file().operations.values().find(|operation| operation.resource.is_some());
+                let operation =
+                    resource.ok_or_else(|| skip("name a resource under `[operations]` in the target file"))?;
+                let message = Message::request(ask.as_str(), json!({"uri": operation.resource}));
+                return Ok(Errand { message, operation: Some(operation) });
+            }
+            Ask::Notification => Message::notification("notifications/cancelled", json!({"requestId": 0})),
             Ask::Batch => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
                 Message::plain(self.profile.listing).in_batch()
             }
             Ask::Stream | Ask::EndSession => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
+                require(ask == Ask::Stream || self.variant.has_sessions, "there are no sessions")?;
                 if ask == Ask::Stream { Message::stream() } else { Message::end_session() }
             }
         };

@@ -41,12 +41,15 @@ fn deviate(stage: &Stage<'_>, deviation: Deviation, message: Message) -> Result<
             ),
             Site::LocalhostAsPrefix => "localhost.attacker.test".to_owned(),
             Site::Null => return "null".to_owned(),
+            Site::Secure => return "attacker.test".to_owned(),
             Site::Foreign | Site::Rebound => "attacker.test".to_owned(),
         };
         endpoint.port().map_or(host.clone(), |port| format!("{host}:{port}"))
     };
-    let origin = |site| {
-        if site == Site::Null { authority(site) } else { format!("{}://{}", endpoint.scheme(), authority(site)) }
+    let origin = |site| match site {
+        Site::Null => authority(site),
+        Site::Secure => format!("https://{}", authority(site)),
+        _ => format!("{}://{}", endpoint.scheme(), authority(site)),
     };
     if !matches!(deviation, Deviation::Origin(_) | Deviation::Host(_) | Deviation::Version(Version::Unsupported)) {
         stage.require_lifecycle(Lifecycle::Stateless)?;

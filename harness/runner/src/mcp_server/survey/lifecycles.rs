@@ -121,6 +121,7 @@ impl Survey<'_> {
         let variant = Variant {
             revision,
             version,
+            states_version: version >= Revision::Mcp20250618,
             has_sessions: !matches!(caller.session, Session::None),
             ..caller.variant.clone()
         };

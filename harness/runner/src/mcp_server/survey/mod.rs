@@ -7,6 +7,7 @@ mod passes;
 
 use std::sync::Arc;
 
+use futures_util::future::try_join_all;
 use hopcheck_core::Revision;
 use hopcheck_core::flow::Format;
 use hopcheck_core::flow::call::Deviation;
@@ -18,6 +19,7 @@ use hopcheck_core::transcript::{Exchange, Party};
 use self::contact::Advertisement;
 use self::diagnosis::Setbacks;
 use super::profile::{Profile, union, with_scopes};
+use crate::Plan;
 use crate::mcp::{Caller, Credentials, Message, Variant};
 use crate::recorder::{Recorder, Watch};
 use crate::target::Diagnosis;
@@ -27,13 +29,14 @@ use crate::world::{Pass, World};
 /// An error is the reason why no request was served.
 pub(crate) async fn survey(
     world: &World<'_>,
-    pinned: Option<Revision>,
+    &Plan { revision: pinned, jobs, .. }: &Plan<'_>,
 ) -> Result<(Profile, Vec<Diagnosis>), Diagnosis> {
     let endpoint = contact::first_contact(world).await?;
     let candidates = lifecycles::candidates(&endpoint, pinned);
     let advertised = contact::advertisement(world, &candidates).await;
     let offered_scopes = union(advertised.challenged_scopes.clone(), advertised.supported_scopes());
-    let mut survey = Survey { world, candidates, pinned, advertised, offered_scopes, setbacks: Setbacks::default() };
+    let mut survey =
+        Survey { world, candidates, pinned, jobs, advertised, offered_scopes, setbacks: Setbacks::default() };
 
     let Some((pass, mut success)) = survey.first_success().await else {
         return Err(survey.setbacks.diagnosis(world, &survey.advertised, pinned));
@@ -46,6 +49,7 @@ struct Survey<'a> {
     world: &'a World<'a>,
     candidates: Vec<Variant>,
     pinned: Option<Revision>,
+    jobs: usize,
     advertised: Advertisement,
     /// The scopes that the server has named so far.
     offered_scopes: Vec<String>,
@@ -115,6 +119,9 @@ impl Survey<'_> {
         let mut variants = success.variants.clone();
         for variant in &mut variants {
             variant.is_open = self.suffice(variant, Credentials::default(), &success).await;
+            let credentials = pass.as_ref().map(|pass| self.bearer(pass, self.every_scope())).unwrap_or_default();
+            variant.has_room =
+                !variant.has_sessions || self.has_room(variant, &credentials, success.request.listing()).await;
             variant.verifies_tokens = match &pass {
                 Some(pass) => !variant.is_open || !self.suffice(variant, self.forgery(pass), &success).await,
                 None => false,
@@ -127,6 +134,7 @@ impl Survey<'_> {
             offered_scopes: self.offered_scopes,
             challenged_scopes: self.advertised.challenged_scopes,
             listing: success.request.listing(),
+            is_pinned: self.pinned.is_some(),
             variants,
             proven: success.proven,
         }
@@ -138,6 +146,22 @@ impl Survey<'_> {
         let answer = Caller::new(&recorder, variant, Party::User, credentials).ask(&success.request).await;
         recorder.finish(false).await;
         answer.is_served() && !withholds(&answer, &success.answer)
+    }
+
+    /// Whether a session survives the opening of one for each job. Where it does not, an attack whose session was
+    /// pushed out by its neighbour's would look refused.
+    async fn has_room(&self, variant: &Variant, credentials: &Credentials, listing: &'static str) -> bool {
+        let recorder = Recorder::new(self.world, Watch::FIRST);
+        let mut callers: Vec<_> =
+            (0..=self.jobs).map(|_| Caller::new(&recorder, variant, Party::User, credentials.clone())).collect();
+        let first_connected = callers[0].connect().await;
+        let others_connected = try_join_all(callers[1..].iter_mut().map(Caller::connect)).await;
+        let has_room = first_connected.is_ok()
+            && others_connected.is_ok()
+            && callers[0].send(&Message::plain(listing)).await.is_served();
+        drop(callers);
+        recorder.finish(false).await;
+        has_room
     }
 
     /// The narrowest of the likely sets of scopes with which the default request is served.
