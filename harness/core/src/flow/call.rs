@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Ask, Format, Older};
+use super::{Ask, Format, OtherRevision};
 use crate::forge::{Algorithm, Tamper, claims, header, text};
 use crate::source::keywords;
 
@@ -18,8 +18,8 @@ pub struct Given {
     pub algorithm: Option<Algorithm>,
     /// Another spelling of the endpoint's URL.
     pub path: Option<Path>,
-    /// An older revision of the `initialize` lifecycle.
-    pub revision: Option<Older>,
+    /// Another revision, at an endpoint that speaks `initialize`.
+    pub revision: Option<OtherRevision>,
 }
 
 /// What the caller, or the issuer behind it, does differently.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Ask, Format, Older};
+use super::{Ask, Format, OtherRevision};
 use crate::source::keywords;
 
 /// What the control and the attack have in common.
@@ -15,8 +15,8 @@ pub struct Given {
     pub shares: Shares,
     /// A token format, in place of the one that the target was seen to accept.
     pub format: Option<Format>,
-    /// An older revision of the `initialize` lifecycle.
-    pub revision: Option<Older>,
+    /// Another revision, at an endpoint that speaks `initialize`.
+    pub revision: Option<OtherRevision>,
 }
 
 /// What is different about the second request.

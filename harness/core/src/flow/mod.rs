@@ -12,7 +12,7 @@ pub mod transport;
 use serde::Deserialize;
 
 pub use self::refusal::Refusal;
-pub use self::request::{Ask, Format, Older};
+pub use self::request::{Ask, Format, OtherRevision};
 use crate::{Expect, Level};
 
 /// A flow's parameters in one scenario.

@@ -59,8 +59,10 @@ keywords! {
 }
 
 keywords! {
-    /// An older revision, which a server may route past the checks that its newest one gets.
-    pub enum Older {
+    /// Another revision than the one agreed with `initialize`. A server may route it past its usual checks.
+    pub enum OtherRevision {
+        /// A stateless request, which a server may serve without showing any other sign of 2026-07-28.
+        Mcp20260728 = "2026-07-28",
         /// 2025-06-18.
         Mcp20250618 = "2025-06-18",
         /// 2025-03-26, named in the version header.

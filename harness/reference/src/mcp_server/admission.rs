@@ -69,7 +69,7 @@ fn is_unprotected(request: &Request, guards: &Guards) -> bool {
     {
         return true;
     }
-    if guards.off(Guard::AccessOlderRevisions) && is_from_old_client(request) {
+    if guards.off(Guard::AccessOtherRevisions) && is_from_old_client(request) {
         return true;
     }
     let is_open = |message: &Message| match message.method.as_str() {

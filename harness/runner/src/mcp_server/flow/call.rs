@@ -22,8 +22,8 @@ use crate::world::{Minted, Pass};
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, rule } = *script;
-    let older = given.revision.map(|older| stage.downgraded(older)).transpose()?;
-    let stage = &Stage { variant: older.as_ref().unwrap_or(stage.variant), ..*stage };
+    let other = given.revision.map(|other| stage.in_revision(other)).transpose()?;
+    let stage = &Stage { variant: other.as_ref().unwrap_or(stage.variant), ..*stage };
     let errand = stage.errand(given.request).await?;
     let (credentials, with) = match deviation {
         None if given.format.is_none() && given.algorithm.is_none() => {
@@ -45,7 +45,7 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     };
     let mut caller =
         stage.caller(if deviation.is_some() { Party::Attacker } else { Party::User }, credentials).probing();
-    let mut place = older.as_ref().map(|older| format!(" in {}", older.version)).unwrap_or_default();
+    let mut place = other.as_ref().map(|other| format!(" in {}", other.version)).unwrap_or_default();
     if let Some(path) = given.path {
         caller.endpoint = respell(&caller.endpoint, path);
         require(caller.endpoint != stage.variant.endpoint, "the endpoint's path has no such spelling")?;

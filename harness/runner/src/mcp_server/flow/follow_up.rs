@@ -25,8 +25,8 @@ const BRIEF: i64 = 3;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, .. } = *script;
-    let older = given.revision.map(|older| stage.downgraded(older)).transpose()?;
-    let stage = &Stage { variant: older.as_ref().unwrap_or(stage.variant), ..*stage };
+    let other = given.revision.map(|other| stage.in_revision(other)).transpose()?;
+    let stage = &Stage { variant: other.as_ref().unwrap_or(stage.variant), ..*stage };
     if given.shares == Shares::Session {
         stage.require_sessions()?;
     }
@@ -58,7 +58,7 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
         Some(Deviation::Caller(Who::LapsedToken)) => lapse(stage, given, &errand, &first).await?,
         _ => {}
     }
-    let revision = older.as_ref().map(|older| format!(" of {}", older.version)).unwrap_or_default();
+    let revision = other.as_ref().map(|other| format!(" of {}", other.version)).unwrap_or_default();
     stage.narrate(format!("{}{revision} {place}, with {with}", errand.message.label));
     let answer = follower.send(&errand.message).await;
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use hopcheck_core::Revision;
 use hopcheck_core::flow::call::Deviation;
-use hopcheck_core::flow::{Ask, Older};
+use hopcheck_core::flow::{Ask, OtherRevision};
 use hopcheck_core::forge::Token;
 use hopcheck_core::target::{Handle, Operation, TargetFile};
 use hopcheck_core::transcript::{Exchange, Party};
@@ -121,13 +121,16 @@ impl<'a> Stage<'a> {
         require(self.variant.has_sessions, "there are no sessions")
     }
 
-    /// This variant, as a client of an older revision speaks it.
-    pub(super) fn downgraded(&self, older: Older) -> Result<Variant, Halt> {
+    /// This variant's endpoint, as a client of another revision speaks to it.
+    pub(super) fn in_revision(&self, other: OtherRevision) -> Result<Variant, Halt> {
         self.require_lifecycle(Lifecycle::Initialized)?;
-        let version = if older == Older::Mcp20250618 { Revision::Mcp20250618 } else { Revision::Mcp20250326 };
-        require(version <= self.variant.version, "the server does not speak this revision")?;
+        let version = other.as_str().parse().unwrap_or(Revision::Mcp20250326);
         require(version == self.variant.version || !self.profile.is_pinned, "another revision is pinned")?;
-        Ok(Variant { version, states_version: older != Older::Unstated, ..self.variant.clone() })
+        let variant = Variant { version, states_version: other != OtherRevision::Unstated, ..self.variant.clone() };
+        Ok(match Lifecycle::of(version) {
+            Lifecycle::Stateless => Variant { revision: version, has_sessions: false, ..variant },
+            _ => variant,
+        })
     }
 
     /// The request that a scenario's `given` names.
