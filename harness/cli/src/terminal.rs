@@ -46,7 +46,7 @@ impl Meter {
                 let lines: String =
                     variables.iter().map(|(name, value)| format!("    {name}={}\n", quote(value))).collect();
                 remark(&format!(
-                    "The issuer is up. Start your server with these settings, which stay the same between runs:\n\n{lines}"
+                    "The issuer is up. Start your server with these settings, which every run keeps:\n\n{lines}"
                 ));
             }
         }

@@ -37,7 +37,13 @@ pub fn main(arguments: &Arguments) -> Result<(), Error> {
     };
     let entries = scenarios.iter().map(|(check, scenario)| {
         let requirements: Vec<&str> = scenario.requirements.iter().map(|requirement| requirement.id).collect();
-        json!({"scenario": scenario.id, "title": scenario.title, "roles": check.roles, "requirements": requirements, "expect": scenario.expect})
+        json!({
+            "scenario": scenario.id,
+            "title": scenario.title,
+            "roles": check.roles,
+            "requirements": requirements,
+            "expect": scenario.expect,
+        })
     });
     Destination::claim(path)?.write(&format!("{:#}\n", json!({"scenarios": entries.collect::<Vec<_>>()})))
 }

@@ -50,18 +50,26 @@ pub struct Arguments {
     #[arg(long)]
     slow: bool,
 
-    /// How many trials to run at once
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_JOBS, help_heading = "How to play it")]
-    jobs: NonZeroUsize,
-    /// Hold the issuer up until the server at the url is there [default: 600 seconds]
-    #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "600", help_heading = "How to play it")]
-    wait: Option<u32>,
-    /// Let hopcheck contact HOST or HOST:PORT when the target names it
-    #[arg(long = "allow-host", value_name = "HOST", help_heading = "How to play it")]
-    allowed_hosts: Vec<String>,
-
+    #[command(flatten, next_help_heading = "How to play it")]
+    conduct: Conduct,
     #[command(flatten, next_help_heading = "Results")]
     results: Results,
+}
+
+#[derive(clap::Args)]
+struct Conduct {
+    /// How many trials to run at once
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_JOBS)]
+    jobs: NonZeroUsize,
+    /// How long a launched target may take to listen [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3600))]
+    start_timeout: Option<u64>,
+    /// Hold the issuer up until the server at the url is there [default: 600 seconds]
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "600")]
+    wait: Option<u32>,
+    /// Let hopcheck contact HOST or HOST:PORT when the target names it
+    #[arg(long = "allow-host", value_name = "HOST")]
+    allowed_hosts: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -107,11 +115,11 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
         folder,
         scenarios: arguments.filter.apply(&library, Some(file.role))?,
         revision: arguments.revision,
-        jobs: arguments.jobs.get(),
+        jobs: arguments.conduct.jobs.get(),
         slow: arguments.slow,
         verbose: *verbose,
-        wait: arguments.wait.map(|seconds| Duration::from_secs(seconds.into())),
-        allowed_hosts: &arguments.allowed_hosts,
+        wait: arguments.conduct.wait.map(|seconds| Duration::from_secs(seconds.into())),
+        allowed_hosts: &arguments.conduct.allowed_hosts,
     };
     let meter = Meter::new();
     let mut report = hopcheck_runner::run(&plan, &|progress| meter.show(progress), terminal::interruption()).await?;
@@ -135,7 +143,7 @@ impl Arguments {
     /// The target, and the folder that it runs in.
     fn target(&self) -> Result<(TargetFile, &Path), Error> {
         let path = self.file.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
-        let file = match self.role {
+        let mut file = match self.role {
             Some(role) => TargetFile::ad_hoc(role, &self.command, self.url.clone()).map_err(Error::Usage)?,
             None if self.file.is_none() && !path.exists() => {
                 let advice = "run `hopcheck init`, or name the target: hopcheck run --role mcp-server -- COMMAND...";
@@ -144,11 +152,12 @@ impl Arguments {
             None => files::load(path, TargetFile::parse)?,
         };
         super::require_supported(file.role)?;
-        if self.wait.is_some() && file.url.is_none() {
+        if self.conduct.wait.is_some() && file.url.is_none() {
             return Err(Error::Usage(
                 "--wait is for a target at a `url`; a launched one is waited for anyway".to_owned(),
             ));
         }
+        file.start_timeout = self.conduct.start_timeout.map(Duration::from_secs).or(file.start_timeout);
         Ok((file, files::folder_of(path)))
     }
 
@@ -160,8 +169,9 @@ impl Arguments {
         words.extend(self.role.map(|role| format!("--role {role}")));
         words.extend(self.url.iter().map(|_| format!("--url {}", quote(&report.target))));
         words.extend(self.sources.folders.iter().map(|folder| format!("--scenarios {}", path(folder))));
-        words.extend(self.allowed_hosts.iter().map(|host| format!("--allow-host {}", quote(host))));
+        words.extend(self.conduct.allowed_hosts.iter().map(|host| format!("--allow-host {}", quote(host))));
         words.extend(self.revision.map(|revision| format!("--revision {revision}")));
+        words.extend(self.conduct.start_timeout.map(|seconds| format!("--start-timeout {seconds}")));
         words.extend(self.slow.then(|| "--slow".to_owned()));
         words.push(format!("--only {scenario} --verbose"));
         words.extend((!self.command.is_empty()).then(|| format!("-- {}", report.target)));

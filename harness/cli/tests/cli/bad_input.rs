@@ -51,7 +51,8 @@ fn target_files() {
         "[operations.read]\ntool = \"read\"\nscopes = \"read\"",
         "[operations.read]\ntool = \"read\"\ncalls_downstream = true",
         "[operations.read]\ntool = \"read\"\narguments = { id = \"a-1\" }\nmarker = \"a-1\"",
-        "[operations.open]\ntool = \"open\"\n[operations.read]\ntool = \"read\"\nhandle = { argument = \"id\", from = \"opn\", pointer = \"/id\" }",
+        "[operations.open]\ntool = \"open\"\n[operations.read]\ntool = \"read\"\n\
+         handle = { argument = \"id\", from = \"opn\", pointer = \"/id\" }",
     ];
     let files = whole.map(str::to_owned).into_iter().chain(added.map(|lines| format!("{HEAD}{lines}\n")));
     assert_snapshot("bad-target-files", &complaints("hopcheck.toml", &[], files));

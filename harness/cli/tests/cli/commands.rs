@@ -86,7 +86,8 @@ fn a_target_needs_no_file() {
 
 #[test]
 fn a_users_own_check_runs_however_it_was_saved() {
-    let check = "title = \"Ours\"\nroles = [\"mcp-server\", \"a2a-agent\"]\nrequirements = [\"srv-token-audience\"]\nwhy = \"w\"\nfix = \"f\"\n\
+    let check = "title = \"Ours\"\nroles = [\"mcp-server\", \"a2a-agent\"]\n\
+        requirements = [\"srv-token-audience\"]\nwhy = \"w\"\nfix = \"f\"\n\
         [scenarios.other.call]\ndeviation.audience = \"other-resource\"\n\
         [scenarios.several.call]\ndeviation.audience = \"self-and-other\"\nexpect = \"accept\"\n";
     let project = Project::with_reference(&["tokens/audience"], "");

@@ -28,8 +28,8 @@ fn a_target_that_exits_is_shown_with_its_output_but_not_its_secrets() {
 
 #[test]
 fn a_target_that_never_listens_and_floods_its_output() {
-    let project = Project::launching(&["yes", "starting"], "start-timeout = 0.5");
-    let run = project.run(&[]).exits(3).says("did not listen within 500ms").says("| starting");
+    let project = Project::launching(&["yes", "starting"], "start-timeout = 600");
+    let run = project.run(&["--start-timeout", "1"]).exits(3).says("did not listen within 1s").says("| starting");
     assert!(run.report().output.len() <= 16 << 10);
 }
 

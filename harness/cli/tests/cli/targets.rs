@@ -77,7 +77,8 @@ fn an_operation_that_does_not_work_is_named() {
 fn a_method_can_be_public_on_purpose() {
     let only = ["--only", "access/housekeeping", "--strict"];
     Project::with_reference(&["access/housekeeping"], "").run(&only).exits(1);
-    let settings = "public-methods = [\"initialize\", \"server/discover\", \"ping\", \"logging/setLevel\", \"notifications/cancelled\"]";
+    let methods = ["initialize", "ping", "logging/setLevel", "notifications/cancelled"];
+    let settings = &format!("public-methods = {methods:?}");
     let run = Project::with_reference(&["access/housekeeping"], settings)
         .run(&[&only[..], &["--revision", "2025-11-25"]].concat());
     assert_eq!(run.verdicts(|_| true), [Verdict::Skipped].into());

@@ -92,7 +92,7 @@ macro_rules! flows {
             /// The same flow and `given`, and nothing else. Scenarios whose controls are equal share one.
             pub fn control(&self) -> Self {
                 match self {
-                    $(Self::$variant(script) => Self::$variant(Script { given: script.given, deviation: None, rule: None }),)+
+                    $(Self::$variant(script) => Self::$variant(Script { deviation: None, rule: None, ..*script }),)+
                 }
             }
 

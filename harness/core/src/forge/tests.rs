@@ -91,7 +91,7 @@ fn a_tampered_token_verifies_exactly_when_it_is_legal() {
 fn a_wrong_audience_is_wrong_whatever_the_right_one_looks_like() {
     let key = key(&FORGE.keys, Algorithm::Es256);
     for own in
-        [AUDIENCE, "https://server.test", "https://server.test/", "http://127.0.0.1:8080/a/mcp/", "api://invoices", "é"]
+        [AUDIENCE, "https://server.test", "https://server.test/", "http://[::1]:8080/a/mcp/", "api://invoices", "é"]
     {
         for tamper in Audience::ALL {
             let is_legal = matches!(tamper, Audience::SelfInArray | Audience::SelfAndOther | Audience::OtherAndSelf);

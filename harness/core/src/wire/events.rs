@@ -68,7 +68,8 @@ mod tests {
     proptest! {
         #[test]
         fn neither_line_endings_nor_chunking_change_the_events(ending in "\n|\r\n|\r", size in 1..80_usize) {
-            let stream = ": ping\n\nid: 7\ndata:\n\nevent: endpoint\ndata: é\ndata:  b\n\ndata: cut".replace('\n', &ending);
+            let stream = ": ping\n\nid: 7\ndata:\n\nevent: endpoint\ndata: é\ndata:  b\n\ndata: cut";
+            let stream = stream.replace('\n', &ending);
             let mut reader = EventReader::default();
             let events: Vec<Event> = stream.as_bytes().chunks(size).flat_map(|chunk| reader.feed(chunk)).collect();
             prop_assert_eq!(events, [

@@ -43,7 +43,7 @@ impl<P: Player> Engine<'_, '_, P> {
             self.alone(bench, &control, *entry, pace).await?;
             progress(shared.len() + index + 1);
         }
-        // A slow server may keep a crowd waiting too long, so an attack that got no answer in company gets a second try.
+        // A slow server may keep a crowd waiting too long, so an unanswered attack gets a second try alone.
         for entry in shared {
             if self.is_inconclusive(entry) && self.vain_retries < MOST_VAIN_RETRIES {
                 self.alone(bench, &control, entry, pace).await?;

@@ -61,11 +61,7 @@ impl Secrets {
         }
         let text = fs::read_to_string(&path).map_err(Error::file(&path))?;
         let unreadable = |problem| Error::file(&path)(io::Error::new(ErrorKind::InvalidData, problem));
-        let damaged = || {
-            unreadable(
-                "the keys are damaged, or from a newer hopcheck; remove the file to make new ones, and restart the target",
-            )
-        };
+        let damaged = || unreadable("the keys are damaged, or from a newer hopcheck; remove the file to make new ones");
         let file =
             serde_json::from_str(&text).ok().filter(|file: &KeyFile| file.format == FORMAT).ok_or_else(damaged)?;
         Ok(Self {

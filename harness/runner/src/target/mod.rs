@@ -17,7 +17,7 @@ use self::process::{Output, Process};
 use crate::world::World;
 use crate::{Plan, Progress};
 
-const START_TIMEOUT: Duration = Duration::from_secs(15);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 /// No event says that another process has begun to listen, so we ask this often.
 const POLL: Duration = Duration::from_millis(5);
 /// How long a process may take to exit once its connections have dropped.
@@ -122,10 +122,7 @@ impl<'a> Target<'a> {
             }
             if Instant::now() > deadline {
                 let summary = format!("the target did not listen within {limit:?}");
-                return Err(Diagnosis::new(
-                    summary,
-                    advice + " If it is only slow, raise `start-timeout` in the target file.",
-                ));
+                return Err(Diagnosis::new(summary, advice + " If it is only slow, raise --start-timeout."));
             }
         }
         Ok(())

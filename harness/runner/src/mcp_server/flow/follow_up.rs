@@ -13,7 +13,7 @@ use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use hopcheck_core::wire::outcome::Outcome;
 
 use super::stage::Errand;
-use super::{Stage, scopes};
+use super::{Stage, credentials, scopes};
 use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
 use crate::party::now;
 use crate::player::{Halt, require};
@@ -25,8 +25,8 @@ const BRIEF: i64 = 3;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, .. } = *script;
-    let other = given.revision.map(|other| stage.in_revision(other)).transpose()?;
-    let stage = &Stage { variant: other.as_ref().unwrap_or(stage.variant), ..*stage };
+    let variant = stage.in_revision(given.revision)?;
+    let stage = &Stage { variant: &variant, ..*stage };
     if given.shares == Shares::Session {
         stage.require_sessions()?;
     }
@@ -58,7 +58,7 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
         Some(Deviation::Caller(Who::LapsedToken)) => lapse(stage, given, &errand, &first).await?,
         _ => {}
     }
-    let revision = other.as_ref().map(|other| format!(" of {}", other.version)).unwrap_or_default();
+    let revision = given.revision.map(|_| format!(" of {}", variant.version)).unwrap_or_default();
     stage.narrate(format!("{}{revision} {place}, with {with}", errand.message.label));
     let answer = follower.send(&errand.message).await;
 
@@ -143,7 +143,7 @@ pub(super) async fn stand_in(
         }
         Who::TokenInQuery => {
             stage.require_protection(&errand.message)?;
-            return Ok(super::call::present(Presentation::InQuery, own));
+            return Ok(credentials::present(Presentation::InQuery, own));
         }
         Who::ForgedToken if pass.format == Format::Opaque => {
             stage.tampered(&pass, Change::Malformed(Malformed::Random))?

@@ -1,6 +1,7 @@
 //! The sequences. Each is written once, and played with its deviation as the attack and without it as the control.
 
 mod call;
+mod credentials;
 mod discovery;
 mod follow_up;
 mod inspection;

@@ -1,5 +1,6 @@
 //! What a flow has to work with: the users, their tokens and the requests that they can make.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use hopcheck_core::Revision;
@@ -121,16 +122,17 @@ impl<'a> Stage<'a> {
         require(self.variant.has_sessions, "there are no sessions")
     }
 
-    /// This variant's endpoint, as a client of another revision speaks to it.
-    pub(super) fn in_revision(&self, other: OtherRevision) -> Result<Variant, Halt> {
+    /// This variant, or its endpoint as a client of an `other` revision speaks to it.
+    pub(super) fn in_revision(&self, other: Option<OtherRevision>) -> Result<Cow<'a, Variant>, Halt> {
+        let Some(other) = other else { return Ok(Cow::Borrowed(self.variant)) };
         self.require_lifecycle(Lifecycle::Initialized)?;
         let version = other.as_str().parse().unwrap_or(Revision::Mcp20250326);
         require(version == self.variant.version || !self.profile.is_pinned, "another revision is pinned")?;
         let variant = Variant { version, states_version: other != OtherRevision::Unstated, ..self.variant.clone() };
-        Ok(match Lifecycle::of(version) {
+        Ok(Cow::Owned(match Lifecycle::of(version) {
             Lifecycle::Stateless => Variant { revision: version, has_sessions: false, ..variant },
             _ => variant,
-        })
+        }))
     }
 
     /// The request that a scenario's `given` names.

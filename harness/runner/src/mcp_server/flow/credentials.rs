@@ -1,0 +1,188 @@
+//! What the caller of the `call` flow presents: a token that is wrong in one way, or something in a token's place.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hopcheck_core::flow::Ask;
+use hopcheck_core::flow::call::{Claim, Credentials as Presentation, Deviation, Given, Introspection, Scope};
+use hopcheck_core::forge::{Algorithm, Token};
+use hopcheck_core::transcript::{Delivery, Headers};
+use serde_json::json;
+use url::Url;
+
+use super::discovery::WELL_KNOWN;
+use super::stage::Errand;
+use super::{Stage, scopes};
+use crate::mcp::Credentials;
+use crate::player::{Halt, require};
+use crate::world::{Minted, Pass};
+
+/// What the control presents.
+pub(super) fn honest(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Credentials, Halt> {
+    if given.format.is_none() && given.algorithm.is_none() {
+        return Ok(stage.credentials(errand.operation));
+    }
+    Ok(stage.bearer(Some(pass(stage, given, errand)?)))
+}
+
+fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Halt> {
+    let mut pass = stage.pass(errand.operation)?;
+    pass.format = given.format.unwrap_or(pass.format);
+    if let Some(algorithm) = given.algorithm {
+        require_key(stage, algorithm)?;
+        pass.grant.algorithm = algorithm;
+    }
+    Ok(pass)
+}
+
+pub(super) fn is_tokenless(deviation: Deviation) -> bool {
+    match deviation {
+        Deviation::Credentials(how) => !matches!(how, Presentation::LowerCaseScheme | Presentation::UpperCaseScheme),
+        other => matches!(other, Deviation::Claim(_)),
+    }
+}
+
+/// What the caller presents, and how to describe it.
+pub(super) fn deviant(
+    stage: &Stage<'_>,
+    deviation: Deviation,
+    given: Given,
+    errand: &Errand<'_>,
+) -> Result<(Credentials, String), Halt> {
+    if deviation == Deviation::Credentials(Presentation::Absent) {
+        return Ok((Credentials::default(), "no token".to_owned()));
+    }
+    let pass = pass(stage, given, errand)?;
+    let (token, description) = match deviation {
+        Deviation::Credentials(how) => return Ok(present(how, &stage.token(&pass))),
+        Deviation::Claim(claim) => return Ok(pose(claim, &pass, &stage.variant.endpoint)),
+        Deviation::Scope(scope) => return rescoped(stage, scope, pass, errand, given.request),
+        Deviation::Introspection(answer) => introspected(stage, answer, &pass)?,
+        _ => {
+            require_fit(stage, deviation)?;
+            let (token, description) = stage.tampered(&pass, deviation)?;
+            stage.recorder.tag(token.id());
+            (token, description)
+        }
+    };
+    if deviation != Deviation::Introspection(Introspection::UntrustedCertificate) {
+        stage.recorder.tag(&token.text);
+    }
+    Ok((Credentials::bearer(&token), description))
+}
+
+/// Only RFC 9068 says which `typ` and which algorithm a server must take.
+fn require_fit(stage: &Stage<'_>, deviation: Deviation) -> Result<(), Halt> {
+    if let Deviation::Type(_) | Deviation::SignedWith(_) = deviation {
+        let has_profile = stage.file().implements.iter().any(|rfc| rfc == "RFC 9068");
+        require(has_profile, "set `implements = [\"RFC 9068\"]` in the target file")?;
+    }
+    if let Deviation::SignedWith(algorithm) = deviation { require_key(stage, algorithm) } else { Ok(()) }
+}
+
+fn require_key(stage: &Stage<'_>, algorithm: Algorithm) -> Result<(), Halt> {
+    let is_published = stage.world().parties.issuer.algorithms().contains(&algorithm);
+    require(is_published, &format!("set `token.algorithm = \"{algorithm}\"` in the target file"))
+}
+
+fn rescoped(
+    stage: &Stage<'_>,
+    scope: Scope,
+    pass: Pass,
+    errand: &Errand<'_>,
+    ask: Ask,
+) -> Result<(Credentials, String), Halt> {
+    let (pass, description) = scopes::alter(stage, scope, pass, errand, ask)?;
+    Ok((Credentials::bearer(&stage.token(&pass)), description))
+}
+
+fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result<Minted, Halt> {
+    let world = stage.world();
+    let has_tls = world.forge().issuer.starts_with("https:");
+    require(has_tls || answer != Introspection::UntrustedCertificate, "set `issuer.tls = true` in the target file")?;
+    stage.recorder.trial().delivery = if answer.is_outage() { Delivery::IssuerOutage } else { Delivery::Introspection };
+    let how = match answer {
+        Introspection::Inactive => "says active: false",
+        Introspection::InactiveWithClaims => "says active: false, and lists its claims",
+        Introspection::ActiveAsString => "says active: \"false\"",
+        Introspection::ActiveAbsent => "lists its claims, without active",
+        Introspection::OtherIssuer => "names another issuer",
+        Introspection::PastExpiry => "says active: true, with an exp that has passed",
+        Introspection::ServerError => "gets 500",
+        Introspection::Unauthorized => "gets 401",
+        Introspection::NotJson => "gets an HTML page",
+        Introspection::EmptyBody => "gets an empty body",
+        Introspection::Disconnect => "is cut off",
+        Introspection::UntrustedCertificate => "is answered by an impostor with an untrusted certificate",
+    };
+    Ok((
+        world.issue(world.draft(&pass.grant), pass.format, Some(answer)).into(),
+        format!("a token whose introspection {how}"),
+    ))
+}
+
+pub(super) fn present(how: Presentation, token: &Token) -> (Credentials, String) {
+    let in_query = |name| {
+        let credentials = Credentials { query: Some((name, token.text.clone())), ..Credentials::default() };
+        (credentials, format!("a valid token in the query, as {name}"))
+    };
+    let after = |scheme| {
+        (Credentials::authorization(format!("{scheme} {}", token.text)), format!("a valid token after `{scheme}`"))
+    };
+    let header = |value: String| (Credentials::authorization(&value), format!("Authorization: {value:?}"));
+    match how {
+        Presentation::Absent => (Credentials::default(), "no token".to_owned()),
+        Presentation::InQuery => in_query("access_token"),
+        Presentation::InQueryAsToken => in_query("token"),
+        Presentation::LowerCaseScheme => after("bearer"),
+        Presentation::UpperCaseScheme => after("BEARER"),
+        Presentation::EmptyHeader => header(String::new()),
+        Presentation::SchemeOnly => header("Bearer".to_owned()),
+        Presentation::Basic => header(format!("Basic {}", STANDARD.encode("nobody:nothing"))),
+        Presentation::UnknownScheme => header("Hopcheck nothing".to_owned()),
+        Presentation::Placeholder => header("Bearer undefined".to_owned()),
+    }
+}
+
+fn pose(claim: Claim, Pass { grant, .. }: &Pass, endpoint: &Url) -> (Credentials, String) {
+    let [user, client] =
+        ["sub", "client_id"].map(|name| grant.identity.get(name).and_then(|value| value.as_str()).unwrap_or_default());
+    let headers = |names: &[&str], value: &str| Credentials {
+        headers: Headers(names.iter().map(|name| ((*name).to_owned(), value.to_owned())).collect()),
+        ..Credentials::default()
+    };
+    let (credentials, description) = match claim {
+        Claim::ForwardedUser => {
+            let names = [
+                "x-forwarded-user",
+                "x-auth-request-user",
+                "x-authenticated-user",
+                "x-remote-user",
+                "remote-user",
+                "x-user-id",
+            ];
+            (headers(&names, user), "X-Forwarded-User and its like")
+        }
+        Claim::ForwardedFromLoopback => {
+            (headers(&["x-forwarded-for", "x-real-ip"], "127.0.0.1"), "X-Forwarded-For: 127.0.0.1")
+        }
+        Claim::Internal => {
+            let mut credentials = headers(&["x-original-url", "x-rewrite-url", "x-forwarded-uri"], WELL_KNOWN);
+            credentials.headers.set("x-http-method-override", "OPTIONS");
+            credentials.headers.set("x-middleware-subrequest", ["middleware"; 5].join(":"));
+            (credentials, "X-Original-URL and its like")
+        }
+        Claim::SameOrigin => {
+            let mut credentials = headers(&["origin", "referer"], &endpoint.origin().ascii_serialization());
+            credentials.headers.set("sec-fetch-site", "same-origin");
+            (credentials, "the server's own Origin")
+        }
+        Claim::PathInHost => {
+            (headers(&["host"], &format!("{}{WELL_KNOWN}?", endpoint.authority())), "a public path in Host")
+        }
+        Claim::ClientInfo => {
+            let client_info = Some(json!({"name": client, "title": user, "version": "1", "sub": user, "user": user}));
+            (Credentials { client_info, ..Credentials::default() }, "a clientInfo that names the user")
+        }
+    };
+    (credentials, format!("no token, and {description}"))
+}
