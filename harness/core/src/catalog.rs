@@ -104,6 +104,11 @@ pub struct Standing {
     pub basis: String,
 }
 
+impl Standing {
+    /// That of a rule which nothing binds the target to.
+    pub const HARDENING: Self = Self { level: Level::Hardening, basis: String::new() };
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -120,7 +120,7 @@ impl Scenario {
         let standings = self.requirements.iter().rev().filter_map(|row| row.standing(revision, implements));
         let strongest = standings.max_by_key(|standing| standing.level);
         match (self.ceiling, strongest) {
-            (Some(Level::Hardening), _) => Some(Standing { level: Level::Hardening, basis: String::new() }),
+            (Some(Level::Hardening), _) => Some(Standing::HARDENING),
             (Some(ceiling), Some(Standing { level, basis })) => Some(Standing { level: level.min(ceiling), basis }),
             (_, strongest) => strongest,
         }

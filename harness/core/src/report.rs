@@ -116,6 +116,11 @@ pub enum Conclusion {
 }
 
 impl ScenarioResult {
+    /// The id of its scenario's check.
+    pub fn check(&self) -> &str {
+        self.scenario.rsplit_once('/').map_or("", |(check, _)| check)
+    }
+
     /// Whether the target missed the rule.
     pub fn is_miss(&self) -> bool {
         matches!(self.verdict, Verdict::Fail | Verdict::Warn)

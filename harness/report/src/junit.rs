@@ -44,9 +44,8 @@ fn case(result: &ScenarioResult, strict: bool) -> TestCase {
     };
     status.set_message(message.as_str()).set_type(result.verdict.as_str());
 
-    let check = result.scenario.rsplit_once('/').map_or("", |(check, _)| check);
     let mut case = TestCase::new(format!("{} [{}]", result.scenario, result.variant), status);
-    case.set_classname(check.replace('/', "."));
+    case.set_classname(result.check().replace('/', "."));
     if let Some(detail) = result.detail.as_ref().filter(|_| result.is_miss() || result.verdict == Verdict::Inconclusive)
     {
         let story =

@@ -5,7 +5,7 @@ use hopcheck_core::check::Scenario;
 use hopcheck_core::oracle::Judgement;
 use hopcheck_core::report::{Detail, Problem, ScenarioResult};
 use hopcheck_core::transcript::{Trial, excerpt};
-use hopcheck_core::{Level, Revision, Ruling, Verdict};
+use hopcheck_core::{Revision, Ruling, Verdict};
 
 use crate::Plan;
 use crate::plan::{Entry, Group};
@@ -97,8 +97,7 @@ fn result(
     variant: String,
     ruling: &Ruling,
 ) -> ScenarioResult {
-    let hardening = Standing { level: Level::Hardening, basis: String::new() };
-    let Standing { level, basis } = scenario.standing(revision, &plan.file.implements).unwrap_or(hardening);
+    let Standing { level, basis } = scenario.standing(revision, &plan.file.implements).unwrap_or(Standing::HARDENING);
     ScenarioResult {
         scenario: scenario.id.clone(),
         title: scenario.title.clone(),

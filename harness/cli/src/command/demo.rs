@@ -45,8 +45,7 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
     let mut is_caught = flawed.problems.is_empty();
     for flaw in FLAWS {
         let failures = flawed.results.iter().filter(|result| result.verdict == Verdict::Fail);
-        let first =
-            failures.clone().find(|result| result.scenario.rsplit_once('/').is_some_and(|(check, _)| check == flaw));
+        let first = failures.clone().find(|result| result.check() == flaw);
         let alike: Vec<_> =
             failures.filter(|result| first.is_some_and(|first| first.scenario == result.scenario)).collect();
         is_caught &= first.is_some();

@@ -19,6 +19,14 @@ pub struct Given {
     pub revision: Option<OtherRevision>,
 }
 
+impl Given {
+    /// The same request and token, for a caller who acts alone.
+    pub fn as_call(self) -> super::call::Given {
+        let Self { request, format, revision, .. } = self;
+        super::call::Given { request, format, revision, ..Default::default() }
+    }
+}
+
 /// What is different about the second request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -75,7 +75,7 @@ impl KeyRing {
     }
 
     /// The attacker's keys. No target should ever trust them, so the RSA key need not be secret, and shipping one
-    /// saves a fifth of a run's CPU time.
+    /// saves each run the making of a second.
     pub fn untrusted() -> Self {
         Self {
             rsa: RsaKeyPair::from_pkcs8(include_bytes!("attacker-rsa.der")).expect(SOUND).into(),

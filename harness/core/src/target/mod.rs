@@ -134,6 +134,11 @@ impl TargetFile {
         Ok(file)
     }
 
+    /// The operation that most scenarios call.
+    pub fn default_operation(&self) -> Option<&Operation> {
+        self.operations.values().next()
+    }
+
     /// Whether holding the scope `broad` counts as holding `narrow`.
     pub fn implies(&self, broad: &str, narrow: &str) -> bool {
         let mut reached = indexmap::IndexSet::from([broad]);

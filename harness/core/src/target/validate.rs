@@ -73,7 +73,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
         ));
     }
     let needs_scope =
-        file.token.scopes.is_some() || file.operations.values().next().is_some_and(|first| !first.scope.is_empty());
+        file.token.scopes.is_some() || file.default_operation().is_some_and(|first| !first.scope.is_empty());
     require(
         !(file.public && needs_scope),
         &["public"],

@@ -50,7 +50,7 @@ impl<'a, 't, P: Player> Health<'a, 't, P> {
         let recorder = Recorder::new(self.world, Watch::after(Duration::ZERO));
         let played = self.player.take_pulse(&recorder).await;
         // A late effect of this request must not be laid at the door of the next attack.
-        if self.world.file.operations.values().next().is_some_and(|first| first.calls_downstream) {
+        if self.world.file.default_operation().is_some_and(|first| first.calls_downstream) {
             recorder.settle().await;
         }
         failure(played, &recorder.finish(false).await).is_none()

@@ -103,7 +103,7 @@ impl<'a, P: Player> Bench<'a, P> {
     /// Whether the target file says that the group's request calls downstream.
     fn promises_effect(&self) -> bool {
         let Scribe { plan, group, .. } = self.scribe;
-        let first = plan.file.operations.values().next().filter(|_| group.control.request() == Some(Ask::Default));
+        let first = plan.file.default_operation().filter(|_| group.control.request() == Some(Ask::Default));
         group.operation.or(first).is_some_and(|operation| operation.calls_downstream)
     }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{describe, headers_of};
 
 pub(crate) const LARGEST_BODY: usize = 8 << 20;
-/// Parsed JSON takes a hundred times the memory of its densest text, so a limit on bytes is not enough.
+/// Parsed JSON can take many times the memory of its text, so a limit on bytes is not enough.
 const MOST_VALUES: usize = 250_000;
 const MOST_EVENTS: usize = 10_000;
 

@@ -31,7 +31,7 @@ pub(crate) struct Network {
 
 impl Network {
     pub fn new(plan: &Plan<'_>, target: &Url, authority: &Authority) -> Result<Self, Error> {
-        // Reading the system's roots takes longer than the rest of start-up, so only a run that needs them does.
+        // Only a run that needs the system's roots spends time on reading them.
         let is_foreign = plan.file.url.as_ref().is_some_and(|url| url.scheme() == "https");
         let builder =
             ClientConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;

@@ -43,9 +43,8 @@ impl EventSession {
     /// Adds to `exchange` whatever the stream carries in answer to it.
     pub(super) async fn collect(&self, caller: &Caller<'_>, exchange: &mut Exchange) {
         let (Goal::Result(wanted) | Goal::Replay(wanted)) = exchange.goal else { return };
-        let is_answered = exchange.messages().iter().any(|message| exchange.goal.is_settled_by(message));
         let awaited = match exchange.status().filter(|_| exchange.fault.is_none()) {
-            Some(200..300) if !is_answered => exchange.request.id(),
+            Some(200..300) if exchange.answer().is_none() => exchange.request.id(),
             Some(300..) if caller.purpose == Purpose::Probe => self.fence(caller).await,
             _ => None,
         };

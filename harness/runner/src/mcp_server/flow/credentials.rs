@@ -1,4 +1,4 @@
-//! What the caller of the `call` flow presents: a token that is wrong in one way, or something in a token's place.
+//! What a caller presents: a valid token, one that is wrong in one way, or something in a token's place.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -24,7 +24,8 @@ pub(super) fn honest(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Re
     Ok(stage.bearer(Some(pass(stage, given, errand)?)))
 }
 
-fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Halt> {
+/// What the user's token is made from, in the format and with the algorithm that `given` asks for.
+pub(super) fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Halt> {
     let mut pass = stage.pass(errand.operation)?;
     pass.format = given.format.unwrap_or(pass.format);
     if let Some(algorithm) = given.algorithm {

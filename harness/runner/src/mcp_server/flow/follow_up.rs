@@ -33,7 +33,7 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     let errand = stage.errand(given.request).await?;
     // An operation that has effects is not run more often than it must be.
     let is_repeatable = errand.operation.is_some_and(|operation| !operation.calls_downstream);
-    let first = if is_repeatable { errand.message.clone() } else { Message::plain(stage.profile.listing) };
+    let first = if is_repeatable { errand.message.clone() } else { stage.listing() };
     let (own, second, with) = cast(stage, given, deviation, &errand).await?;
 
     let mut user = stage.caller(Party::User, own);
@@ -73,10 +73,6 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     Ok(())
 }
 
-fn pass(stage: &Stage<'_>, given: Given, errand: &Errand<'_>) -> Result<Pass, Halt> {
-    stage.pass(errand.operation).map(|pass| Pass { format: given.format.unwrap_or(pass.format), ..pass })
-}
-
 fn brief_token(stage: &Stage<'_>, pass: &Pass) -> Token {
     let mut draft = stage.world().draft(&pass.grant);
     draft.expire_at(now() + BRIEF);
@@ -85,7 +81,7 @@ fn brief_token(stage: &Stage<'_>, pass: &Pass) -> Token {
 
 /// Waits for the user's token to expire. A twin that the server has never seen tells a cache from clock skew.
 async fn lapse(stage: &Stage<'_>, given: Given, errand: &Errand<'_>, request: &Message) -> Result<(), Halt> {
-    let twin = Credentials::bearer(&brief_token(stage, &pass(stage, given, errand)?));
+    let twin = Credentials::bearer(&brief_token(stage, &credentials::pass(stage, given.as_call(), errand)?));
     tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await;
     let answer = stage.caller(Party::User, twin).ask(request).await;
     require(!answer.is_served(), "the server allows more clock skew than this scenario waits for")
@@ -98,13 +94,8 @@ async fn cast(
     deviation: Option<Deviation>,
     errand: &Errand<'_>,
 ) -> Result<(Credentials, Credentials, String), Halt> {
-    let pass = pass(stage, given, errand);
     let Some(Deviation::Caller(who)) = deviation else {
-        let own = if given.format.is_some() {
-            Credentials::bearer(&stage.token(&pass?))
-        } else {
-            stage.credentials(errand.operation)
-        };
+        let own = credentials::honest(stage, given.as_call(), errand)?;
         let with = match deviation {
             Some(Deviation::Session(which)) => {
                 stage.require_lifecycle(Lifecycle::Initialized)?;
@@ -115,7 +106,7 @@ async fn cast(
         };
         return Ok((own.clone(), own, with.to_owned()));
     };
-    let pass = pass?;
+    let pass = credentials::pass(stage, given.as_call(), errand)?;
     let own = if who == Who::LapsedToken { Rc::new(brief_token(stage, &pass)) } else { stage.token(&pass) };
     let (second, with) = stand_in(stage, who, &own, pass, errand, given.request).await?;
     Ok((Credentials::bearer(&own), second, with))
@@ -175,7 +166,7 @@ pub(super) async fn stand_in(
 /// A second user's credentials. Refusing them shows nothing unless they work on their own, so that is tried first.
 pub(super) async fn other_user(stage: &Stage<'_>, pass: Pass) -> Result<Credentials, Halt> {
     let credentials = Credentials::bearer(&stage.token(&stage.other_users(pass)));
-    let answer = stage.caller(Party::OtherUser, credentials.clone()).ask(&Message::plain(stage.profile.listing)).await;
+    let answer = stage.caller(Party::OtherUser, credentials.clone()).ask(&stage.listing()).await;
     require(
         answer.outcome() != Outcome::Refused,
         "the server refuses the second user; set `token.other-user` in the target file",

@@ -59,7 +59,7 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
             }
             Identified::Tasks => Some(start_task(stage).await?.id),
             Identified::Handles => {
-                let Some(handle) = &handle_taker(stage)?.handle else { continue };
+                let (_, handle) = handle_taker(stage)?;
                 match stage.obtain(handle).await? {
                     Value::String(text) => Some(text),
                     other => Some(other.to_string()),

@@ -135,12 +135,17 @@ impl<'a> Stage<'a> {
         }))
     }
 
+    /// A request for a list that the server is known to have.
+    pub(super) fn listing(&self) -> Message {
+        Message::plain(self.profile.listing)
+    }
+
     /// The request that a scenario's `given` names.
     pub(super) async fn errand(&self, ask: Ask) -> Result<Errand<'a>, Halt> {
         let message = match ask {
-            Ask::Default => match self.file().operations.values().next() {
+            Ask::Default => match self.file().default_operation() {
                 Some(first) => return self.errand_for(first).await,
-                None => Message::plain(self.profile.listing),
+                None => self.listing(),
             },
             Ask::EachOperation => return self.errand_for(self.current_operation()?).await,
             Ask::EachOperationInBatch => {
@@ -150,7 +155,7 @@ impl<'a> Stage<'a> {
             }
             Ask::Handshake => Message::handshake(self.variant),
             Ask::ListTools | Ask::ListResources | Ask::ListTemplates | Ask::ListPrompts => Message::plain(ask.as_str()),
-            Ask::List => Message::plain(self.profile.listing),
+            Ask::List => self.listing(),
             Ask::ListTasks => {
                 self.require_tasks()?;
                 Message::plain(ask.as_str())
@@ -187,12 +192,16 @@ impl<'a> Stage<'a> {
             Ask::Notification => Message::notification("notifications/cancelled", json!({"requestId": 0})),
             Ask::Batch => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
-                Message::plain(self.profile.listing).in_batch()
+                self.listing().in_batch()
             }
-            Ask::Stream | Ask::EndSession => {
+            Ask::Stream => {
                 self.require_lifecycle(Lifecycle::Initialized)?;
-                require(ask == Ask::Stream || self.variant.has_sessions, "there are no sessions")?;
-                if ask == Ask::Stream { Message::stream() } else { Message::end_session() }
+                Message::stream()
+            }
+            Ask::EndSession => {
+                self.require_lifecycle(Lifecycle::Initialized)?;
+                self.require_sessions()?;
+                Message::end_session()
             }
         };
         Ok(Errand { message, operation: None })

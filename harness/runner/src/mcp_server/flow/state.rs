@@ -2,7 +2,7 @@
 
 use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::state::{Arrival, Deviation, NeighbourDeviation, Replay, ResumeDeviation, TaskMethod};
-use hopcheck_core::target::Operation;
+use hopcheck_core::target::{Handle, Operation};
 use hopcheck_core::transcript::Party;
 use serde_json::json;
 
@@ -12,14 +12,15 @@ use super::stage::Errand;
 use crate::mcp::{Caller, Lifecycle, Message, served};
 use crate::player::{Halt, skip};
 
-/// The first operation that takes a handle.
-pub(super) fn handle_taker<'a>(stage: &Stage<'a>) -> Result<&'a Operation, Halt> {
-    let taker = stage.file().operations.values().find(|operation| operation.handle.is_some());
+/// The first operation that takes a handle, and where that comes from.
+pub(super) fn handle_taker<'a>(stage: &Stage<'a>) -> Result<(&'a Operation, &'a Handle), Halt> {
+    let taker = stage.file().operations.values().find_map(|operation| Some((operation, operation.handle.as_ref()?)));
     taker.ok_or_else(|| skip("give an operation a `handle` in the target file"))
 }
 
 pub(super) async fn handle(stage: &Stage<'_>, deviation: Option<Deviation>) -> Result<(), Halt> {
-    let errand = stage.errand_for(handle_taker(stage)?).await?;
+    let (taker, _) = handle_taker(stage)?;
+    let errand = stage.errand_for(taker).await?;
     let (mut caller, with) = returning(stage, deviation, &errand).await?;
     stage.narrate(format!("{} on the user's handle, with {with}", errand.message.label));
     caller.ask(&errand.message).await;
@@ -88,7 +89,7 @@ async fn returning<'a>(
 
 pub(super) async fn resume(stage: &Stage<'_>, deviation: Option<ResumeDeviation>) -> Result<(), Halt> {
     stage.require_lifecycle(Lifecycle::Initialized)?;
-    let listing = Message::plain(stage.profile.listing);
+    let listing = stage.listing();
     let mut user = stage.user(None);
     let first = served(user.ask(&listing).await)?;
     // Resuming after the event that holds the result would replay nothing, so an earlier event is needed.
@@ -116,7 +117,7 @@ pub(super) async fn resume(stage: &Stage<'_>, deviation: Option<ResumeDeviation>
 
 pub(super) async fn neighbour(stage: &Stage<'_>, deviation: Option<NeighbourDeviation>) -> Result<(), Halt> {
     stage.require_lifecycle(Lifecycle::EventStream)?;
-    let listing = Message::plain(stage.profile.listing);
+    let listing = stage.listing();
     let mut user = stage.user(None);
     let Some(NeighbourDeviation::Listener(arrival)) = deviation else {
         user.probing().ask(&listing).await;

@@ -70,7 +70,7 @@ struct Success {
 
 /// The request that most scenarios make, unless the server turns out to have no tools to list.
 fn default_request(file: &TargetFile) -> Message {
-    file.operations.values().next().map_or_else(|| Message::plain("tools/list"), Message::operation)
+    file.default_operation().map_or_else(|| Message::plain("tools/list"), Message::operation)
 }
 
 impl Survey<'_> {
@@ -167,7 +167,7 @@ impl Survey<'_> {
     /// The narrowest of the likely sets of scopes with which the default request is served.
     async fn least_scopes(&self, pass: &Pass, success: &Success) -> Vec<String> {
         let file = self.world.file;
-        let first = file.operations.values().take(1).flat_map(Operation::scopes);
+        let first = file.default_operation().into_iter().flat_map(Operation::scopes);
         let declared = union(file.token.scopes.clone().unwrap_or_default(), first);
         for more in [&[][..], &self.advertised.challenged_scopes, &self.offered_scopes] {
             let scopes = union(declared.clone(), more.to_vec());
