@@ -1,6 +1,5 @@
 //! `hopcheck run`: the main job.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,7 +19,7 @@ use crate::selection::{Filter, Sources};
 use crate::terminal::{self, Meter, quote};
 
 pub const DEFAULT_FILE: &str = "hopcheck.toml";
-pub const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(8).expect("8 is not 0");
+pub const DEFAULT_JOBS: u16 = 8;
 const DEFAULT_BASELINE: &str = "hopcheck-baseline.toml";
 
 #[derive(clap::Args)]
@@ -58,9 +57,9 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 struct Conduct {
-    /// How many trials to run at once
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_JOBS)]
-    jobs: NonZeroUsize,
+    /// How many trials to run at once, up to 256
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_JOBS, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
     /// How long a launched target may take to listen [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3600))]
     start_timeout: Option<u64>,
@@ -115,7 +114,7 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
         folder,
         scenarios: arguments.filter.apply(&library, Some(file.role))?,
         revision: arguments.revision,
-        jobs: arguments.conduct.jobs.get(),
+        jobs: arguments.conduct.jobs.into(),
         slow: arguments.slow,
         verbose: *verbose,
         wait: arguments.conduct.wait.map(|seconds| Duration::from_secs(seconds.into())),

@@ -97,13 +97,14 @@ fn command_lines() {
     project.write("hopcheck.toml", HEAD);
     project.write("checks/tokens/audience.toml", format!("{CHECK}[scenarios.a.call]\ndeviation.audience = \"absent\""));
     project.write("huge.toml", "#".repeat(5 << 20));
-    let cases: [(&[&str], &str); 11] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["--only", "tokens/audiance"], "did you mean `tokens/audience`?"),
         (&["--skip", "token"], "did you mean `tokens`?"),
         (&["--revision", "2025-11-26"], "did you mean `2025-11-25`?"),
         (&["--role", "mcp-server"], "required arguments were not provided"),
         (&["--", "node", "server.js"], "--role <ROLE>"),
         (&["--jobs", "0"], "--jobs"),
+        (&["--jobs", "100000000"], "not in 1..=256"),
         (&["--wait"], "--wait is for a target at a `url`"),
         (&["--baseline", "absent.toml"], "absent.toml"),
         (&["--junit", "hopcheck.toml/junit.xml"], "junit.xml"),
