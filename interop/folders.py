@@ -6,10 +6,13 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 INTEROP = Path(__file__).resolve().parent
+TARGET_FILE = "hopcheck.toml"
 
 
 class CommandError(Exception):
@@ -19,6 +22,16 @@ class CommandError(Exception):
 def holding(pattern: str) -> list[Path]:
     """Return the folders with a file that matches `pattern`, in name order."""
     return sorted({file.parent for file in INTEROP.glob(f"*/{pattern}")})
+
+
+def target(folder: Path) -> dict[str, Any]:
+    """Return what the folder's target file says."""
+    return tomllib.loads((folder / TARGET_FILE).read_text())
+
+
+def playing(role: str) -> list[str]:
+    """Return the names of the folders whose target has that role."""
+    return [folder.name for folder in holding(TARGET_FILE) if target(folder)["role"] == role]
 
 
 def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
@@ -76,9 +89,10 @@ def install(folder: Path) -> None:
 
 
 def install_packages(folder: Path) -> None:
-    """Install the folder's npm and Python packages, unless they already match its lock files."""
+    """Install the folder's npm, Python and conda-forge packages, unless they already match its lock files."""
     _install_once(folder / "package-lock.json", folder / "node_modules", _npm_install)
     _install_once(folder / "requirements.txt", folder / ".venv", _pip_install)
+    _install_once(folder / "environment.yml", folder / ".conda", _conda_install)
 
 
 def _install_once(lock: Path, destination: Path, installer: Callable[[Path], None]) -> None:
@@ -96,6 +110,10 @@ def _install_once(lock: Path, destination: Path, installer: Callable[[Path], Non
 
 def _npm_install(folder: Path) -> None:
     execute(folder, "npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund")
+
+
+def _conda_install(folder: Path) -> None:
+    execute(folder, "micromamba", "create", "--yes", "--quiet", "--prefix", folder / ".conda", "-f", "environment.yml")
 
 
 def _pip_install(folder: Path) -> None:
