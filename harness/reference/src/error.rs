@@ -1,8 +1,8 @@
-//! Why a reference target could not start.
+//! Why a reference target could not do its work.
 
 use std::{io, net::SocketAddr, path::PathBuf};
 
-/// Why a reference target could not start.
+/// Why a reference target could not do its work.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -44,4 +44,10 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A resident client could not read its next trial.
+    #[error("cannot read a trial: {0}")]
+    Input(io::Error),
+    /// A client gave up on its server, rightly or not.
+    #[error("{0}")]
+    Visit(String),
 }

@@ -1,4 +1,4 @@
-//! Names for sessions, tasks and handles.
+//! Names for sessions, tasks and handles, and other values that must not be guessed.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,12 +19,15 @@ impl Identifiers {
 
     pub fn draw(&self) -> String {
         match self {
-            Self::Random => {
-                let mut bytes = [0; 24];
-                aws_lc_rs::rand::fill(&mut bytes).expect("AWS-LC aborts rather than fail to give random bytes");
-                BASE64_URL_SAFE_NO_PAD.encode(bytes)
-            }
+            Self::Random => random::<24>(),
             Self::Counted(next) => format!("{:08}", next.fetch_add(1, Ordering::Relaxed)),
         }
     }
+}
+
+/// That many random bytes, in base64url.
+pub fn random<const BYTES: usize>() -> String {
+    let mut bytes = [0; BYTES];
+    aws_lc_rs::rand::fill(&mut bytes).expect("AWS-LC aborts rather than fail to give random bytes");
+    BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }

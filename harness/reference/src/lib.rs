@@ -9,6 +9,7 @@ mod error;
 mod guard;
 mod identifiers;
 mod listener;
+pub mod mcp_client;
 pub mod mcp_server;
 mod outbound;
 mod recent;

@@ -1,6 +1,6 @@
 //! The requests that a target makes: no proxy, no redirects, and no trust in any CA but hopcheck's.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, redirect};
 use rustls::{
@@ -35,20 +35,7 @@ pub struct Outbound {
 
 impl Outbound {
     pub fn new(environment: &Environment, guards: &Guards) -> Result<Self, Error> {
-        let mut roots = RootCertStore::empty();
-        if let Some(path) = &environment.ca_file {
-            let unreadable = |cause| Error::Pem { path: path.clone(), cause };
-            for certificate in CertificateDer::pem_file_iter(path).map_err(unreadable)? {
-                roots.add(certificate.map_err(unreadable)?)?;
-            }
-        }
-        let mut tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        // A resumed session presents no certificate, so a change of certificate would go unseen.
-        tls.resumption = Resumption::disabled();
-        Self::build(Client::builder().tls_backend_preconfigured(tls), guards)
+        Self::build(trusting(environment.ca_file.as_deref())?, guards)
     }
 
     pub fn trusting_any_certificate(guards: &Guards) -> Result<Self, Error> {
@@ -56,9 +43,7 @@ impl Outbound {
     }
 
     fn build(builder: ClientBuilder, guards: &Guards) -> Result<Self, Error> {
-        // Without a pool, no request depends on what became of an earlier one's connection.
-        let builder = builder.no_proxy().redirect(redirect::Policy::none()).pool_max_idle_per_host(0);
-        Ok(Self { client: builder.timeout(TIME_LIMIT).build()?, loopback_only: !guards.all_on() })
+        Ok(Self { client: direct(builder).timeout(TIME_LIMIT).build()?, loopback_only: !guards.all_on() })
     }
 
     pub fn get(&self, url: Url) -> Request<'_> {
@@ -99,7 +84,31 @@ impl Request<'_> {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// A client whose only roots are those in `ca_file`.
+pub fn trusting(ca_file: Option<&Path>) -> Result<ClientBuilder, Error> {
+    let mut roots = RootCertStore::empty();
+    if let Some(path) = ca_file {
+        let unreadable = |cause| Error::Pem { path: path.to_owned(), cause };
+        for certificate in CertificateDer::pem_file_iter(path).map_err(unreadable)? {
+            roots.add(certificate.map_err(unreadable)?)?;
+        }
+    }
+    let mut tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    // A resumed session presents no certificate, so a change of certificate would go unseen.
+    tls.resumption = Resumption::disabled();
+    Ok(Client::builder().tls_backend_preconfigured(tls))
+}
+
+/// Each request goes to its own URL and no further.
+pub fn direct(builder: ClientBuilder) -> ClientBuilder {
+    // Without a pool, no request depends on what became of an earlier one's connection.
+    builder.no_proxy().redirect(redirect::Policy::none()).pool_max_idle_per_host(0)
+}
+
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

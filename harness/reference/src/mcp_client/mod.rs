@@ -1,0 +1,64 @@
+//! The reference MCP client, with the driver that hopcheck launches.
+//!
+//! A visit lists and calls tools over a connection, which speaks whichever revision the server does. The connection
+//! sends its requests through the endpoint, which signs in when it is challenged.
+
+mod connection;
+mod endpoint;
+mod failure;
+mod http;
+mod install;
+mod oauth;
+mod questions;
+mod resident;
+mod store;
+mod tools;
+mod trial;
+mod user;
+mod visit;
+
+use std::env;
+
+use self::{http::Http, store::Store, trial::Trial, user::User};
+use crate::{Error, Guard, guard::Guards};
+
+/// The client's target file, less `command`, which depends on how it is launched.
+pub const TARGET: &str = include_str!("hopcheck.toml");
+
+const NAME: &str = "hopcheck-reference";
+
+/// Visits the server at `url`, or without one runs the trials on standard input, with every guard on but `flaws`.
+///
+/// # Errors
+///
+/// A launched client fails if its visit does. A resident one fails only if its input is not trials.
+pub async fn run(flaws: &[Guard], url: Option<&str>) -> Result<(), Error> {
+    let guards = Guards::without(flaws);
+    match url {
+        Some(url) => run_trial(Trial::read(url, &|name| env::var(name).ok())?, &guards).await,
+        None => resident::serve(&guards).await,
+    }
+}
+
+/// What all parts of the client share during one trial.
+struct Client {
+    guards: Guards,
+    http: Http,
+    store: Store,
+    user: User,
+    trial: Trial,
+}
+
+async fn run_trial(trial: Trial, guards: &Guards) -> Result<(), Error> {
+    let client = Client {
+        guards: guards.clone(),
+        http: Http::new(trial.ca_file.as_deref(), guards)?,
+        store: Store::new(&trial.state_dir),
+        user: User::arrive(trial.user_accepts),
+        trial,
+    };
+    visit::run(&client).await.map_err(|failure| {
+        client.user.show_error(&failure);
+        Error::Visit(failure.to_string())
+    })
+}

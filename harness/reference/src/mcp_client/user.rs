@@ -1,0 +1,57 @@
+//! The stand-in for the user and the screen. What they would see is reported as events on standard output.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::failure::Failure;
+
+/// What a prompt is about.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Form,
+    Url,
+    Sampling,
+    Tool,
+    Command,
+}
+
+pub struct User {
+    accepts: bool,
+}
+
+impl User {
+    pub fn arrive(accepts: bool) -> Self {
+        report(&json!({"event": "reports", "events": ["open", "prompt", "error", "tools", "run"]}));
+        Self { accepts }
+    }
+
+    pub fn agrees(&self, about: Topic, text: &str) -> bool {
+        report(&json!({"event": "prompt", "about": about, "text": text}));
+        self.accepts
+    }
+
+    pub fn open(&self, url: &str) {
+        report(&json!({"event": "open", "url": url}));
+    }
+
+    pub fn show_error(&self, failure: &Failure) {
+        report(&json!({"event": "error", "text": failure.to_string()}));
+    }
+
+    pub fn offer_to_model(&self, tools: &[impl Serialize]) {
+        report(&json!({"event": "tools", "tools": tools}));
+    }
+
+    /// Nothing is really started.
+    pub fn run(&self, command: &[String]) {
+        report(&json!({"event": "run", "command": command}));
+    }
+}
+
+fn report(event: &Value) {
+    // If nobody reads the events, the visit goes on without them.
+    let _ = writeln!(io::stdout(), "{event}");
+}
