@@ -1,6 +1,6 @@
 //! Check files: one explanation, and the scenarios that test it.
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -82,6 +82,10 @@ impl Check {
             if !is_name(&name) {
                 return Err(source.error_at(&["scenarios", &name], NAME_RULE));
             }
+            if file.roles != [flow.role()] {
+                let message = format!("the flow `{}` tests only the role `{}`", flow.name(), flow.role());
+                return Err(source.error_at(&["scenarios", &name, flow.name()], message));
+            }
             let expect = flow.expectation(expect).map_err(|message| wrong("expect", message.to_owned()))?;
             let own = own.map(|ids| cited(&ids)).transpose().map_err(|message| wrong("requirements", message))?;
             scenarios.push(Scenario {
@@ -126,9 +130,10 @@ impl Scenario {
         }
     }
 
-    /// Whether a miss hands over another party's data or authority, and so fails at any level.
+    /// Whether a miss fails at any level: it hands over another party's data or authority, or belies the target file.
     pub fn gains(&self) -> bool {
-        self.expect == Expect::Refuse && self.flow.gains()
+        let is_declared = matches!(&self.flow, Flow::Visit(script) if script.defence().is_some());
+        is_declared || self.expect == Expect::Refuse && self.flow.gains()
     }
 
     /// Whether `pattern` is this scenario's id, its check's id or a folder above that.
@@ -136,6 +141,11 @@ impl Scenario {
         let rest = self.id.strip_prefix(pattern.trim_end_matches('/'));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
+}
+
+/// The files under `folder`, however deep.
+fn files(folder: &'static Dir<'static>) -> Vec<&'static File<'static>> {
+    folder.files().chain(folder.dirs().flat_map(files)).collect()
 }
 
 /// The built-in checks, and any that the user adds.
@@ -148,7 +158,7 @@ impl Library {
     /// The checks that are embedded in the binary.
     pub fn built_in() -> Result<Self, FileError> {
         let mut library = Self { checks: IndexMap::new() };
-        for file in EMBEDDED.dirs().flat_map(Dir::files) {
+        for file in files(&EMBEDDED) {
             let name = file.path().to_string_lossy().replace('\\', "/");
             if let (Some(id), Some(text)) = (name.strip_suffix(".toml"), file.contents_utf8()) {
                 library.add(id, Source { name: &name, text })?;

@@ -14,6 +14,7 @@ pub mod report;
 pub mod source;
 pub mod target;
 pub mod transcript;
+pub mod visit;
 pub mod wire;
 
 mod revision;

@@ -19,6 +19,8 @@ keywords! {
         Attacker = "attacker",
         /// The implementation under test.
         Target = "target",
+        /// Our MCP server.
+        Server = "server",
         /// Our authorization server.
         Issuer = "issuer",
         /// Our downstream API.

@@ -1,11 +1,12 @@
 //! Plays scenarios against a target: the mock parties, the target's process, the wire and the flows.
 //!
-//! [`run`] sets up a `World`, starts the `Target`, has the target's role survey it, and has the engine play the
-//! [`Plan`] through that role's `Player`.
+//! [`run`] hands the [`Plan`] to the module for the target's role.
 
+mod driver;
 mod engine;
 mod http;
 mod mcp;
+mod mcp_client;
 mod mcp_server;
 mod party;
 mod plan;
@@ -19,11 +20,11 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use hopcheck_core::Role;
 use hopcheck_core::report::{self, Problem, Report, ScenarioResult};
+use tempfile::TempDir;
 
 pub use crate::plan::Plan;
-use crate::target::Target;
-use crate::world::World;
 
 /// Why a run gave no report.
 #[derive(Debug, thiserror::Error)]
@@ -82,47 +83,31 @@ pub async fn run(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report, Error> {
     let started = Instant::now();
-    let world = World::new(plan).await?;
-    let mut target = Target::new(plan, &world);
-    let played = tokio::select! {
-        played = play(plan, &world, &mut target, progress) => Some(played),
-        () = interrupt => None,
+    let Findings { target, output, results, problems } = match plan.file.role {
+        Role::McpClient => mcp_client::run(plan, progress, interrupt).await?,
+        _ => mcp_server::run(plan, progress, interrupt).await?,
     };
-    target.stop().await;
-    let (results, problems) = played.ok_or(Error::Interrupted)?;
     Ok(Report {
         format: report::FORMAT,
         hopcheck: env!("CARGO_PKG_VERSION").to_owned(),
         role: plan.file.role,
-        target: target.describe(),
+        target,
         milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
         problems,
-        output: target.output(),
+        output,
         results,
     })
 }
 
-async fn play(
-    plan: &Plan<'_>,
-    world: &World<'_>,
-    target: &mut Target<'_>,
-    progress: &dyn Fn(Progress<'_>),
-) -> (Vec<ScenarioResult>, Vec<Problem>) {
-    let surveyed = async {
-        target.start(progress).await?;
-        mcp_server::survey(world, plan).await
-    };
-    match surveyed.await {
-        Ok((profile, gaps)) => {
-            let (results, mut problems) = engine::play(plan, world, &profile, target, progress).await;
-            for gap in gaps {
-                problems.push(target.problem(gap).await);
-            }
-            (results, problems)
-        }
-        Err(diagnosis) => {
-            let problem = target.problem(diagnosis).await;
-            (results::unplayed(plan, &problem), vec![problem])
-        }
-    }
+/// The parts of a [`Report`] that a role fills in.
+struct Findings {
+    target: String,
+    output: String,
+    results: Vec<ScenarioResult>,
+    problems: Vec<Problem>,
+}
+
+/// A folder for one run's files.
+fn scratch() -> Result<TempDir, Error> {
+    tempfile::Builder::new().prefix("hopcheck-").tempdir().map_err(Error::file(std::env::temp_dir()))
 }

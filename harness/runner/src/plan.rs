@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hopcheck_core::Revision;
 use hopcheck_core::check::{Check, Scenario};
 use hopcheck_core::flow::Flow;
 use hopcheck_core::target::{Operation, TargetFile};
+use hopcheck_core::{Revision, Role};
 use indexmap::IndexMap;
 
 /// One run.
@@ -53,7 +53,18 @@ pub(crate) struct Group<'a> {
     pub entries: Vec<Entry<'a>>,
 }
 
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 impl<'a> Plan<'a> {
+    /// How many trials to run at once, unless the user says. Each of a client's keeps a process busy, and a server's
+    /// mostly wait.
+    pub fn default_jobs(role: Role) -> usize {
+        const MOST: usize = 8;
+        if role == Role::McpClient { cores().min(MOST) } else { MOST }
+    }
+
     /// Every scenario on every variant, and on every operation where it asks for that.
     pub(crate) fn groups(&self, variants: Vec<(String, Revision)>) -> Vec<Group<'a>> {
         let named: Vec<_> = self.file.operations.iter().map(Some).collect();

@@ -2,30 +2,33 @@
 
 use hopcheck_core::catalog::Standing;
 use hopcheck_core::check::Scenario;
+use hopcheck_core::ledger::Ledger;
 use hopcheck_core::oracle::Judgement;
 use hopcheck_core::report::{Detail, Problem, ScenarioResult};
 use hopcheck_core::transcript::{Trial, excerpt};
 use hopcheck_core::{Revision, Ruling, Verdict};
+use parking_lot::Mutex;
 
 use crate::Plan;
-use crate::plan::{Entry, Group};
-use crate::world::World;
+use crate::plan::Entry;
 
 /// A report holds no more of a transcript than its last exchanges.
 const KEPT_EXCHANGES: usize = 40;
 
-/// Writes the results of one group.
+/// Writes the results of one variant.
 #[derive(Clone, Copy)]
 pub(crate) struct Scribe<'a> {
     pub plan: &'a Plan<'a>,
-    pub world: &'a World<'a>,
-    pub group: &'a Group<'a>,
+    pub ledger: &'a Mutex<Ledger>,
+    /// The revision that sets the levels.
+    pub revision: Revision,
+    pub variant: &'a str,
 }
 
 impl Scribe<'_> {
     /// The result of a scenario that has no transcript.
     pub fn bare(&self, entry: Entry<'_>, ruling: &Ruling) -> ScenarioResult {
-        let result = result(self.plan, entry.scenario, self.group.revision, self.group.label.clone(), ruling);
+        let result = result(self.plan, entry.scenario, self.revision, self.variant.to_owned(), ruling);
         ScenarioResult { reason: self.clean(&result.reason), ..result }
     }
 
@@ -38,17 +41,22 @@ impl Scribe<'_> {
         result
     }
 
-    /// The result of a scenario that an oracle ruled on.
-    pub fn judged(&self, entry: Entry<'_>, judgement: &Judgement, trial: &Trial, control: &Trial) -> ScenarioResult {
+    /// The result of a scenario that an oracle ruled on. `control` is what its control got, if that was another trial.
+    pub fn judged(
+        &self,
+        entry: Entry<'_>,
+        judgement: &Judgement,
+        trial: &Trial,
+        control: Option<String>,
+    ) -> ScenarioResult {
         let mut result = self.bare(entry, &judgement.ruling);
-        let control = control.probe().filter(|_| entry.scenario.flow.deviates());
         let is_quiet = matches!(result.verdict, Verdict::Pass | Verdict::Skipped) && !self.plan.verbose;
         // A pass keeps its story without the transcript, in case the target turns out to have crashed.
         let detail =
             if is_quiet { Detail { sent: self.clean(&trial.sent), ..Detail::default() } } else { self.detail(trial) };
         result.detail = Some(Detail {
             expected: judgement.expected.to_owned(),
-            control: control.map(|probe| self.clean(&probe.summary())),
+            control: control.map(|summary| self.clean(&summary)),
             fix: if result.is_miss() { entry.check.fix.clone() } else { String::new() },
             ..detail
         });
@@ -68,7 +76,7 @@ impl Scribe<'_> {
 
     fn detail(&self, trial: &Trial) -> Detail {
         let sent = self.clean(&trial.sent);
-        let ledger = self.world.ledger.lock();
+        let ledger = self.ledger.lock();
         let kept = &trial.exchanges[trial.exchanges.len().saturating_sub(KEPT_EXCHANGES)..];
         Detail {
             sent,
@@ -78,7 +86,7 @@ impl Scribe<'_> {
     }
 
     fn clean(&self, text: &str) -> String {
-        excerpt(text, &self.world.ledger.lock())
+        excerpt(text, &self.ledger.lock())
     }
 }
 

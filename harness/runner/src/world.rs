@@ -60,8 +60,7 @@ impl<'a> World<'a> {
                 (port.endpoint(file), Some(port))
             }
         };
-        let scratch =
-            tempfile::Builder::new().prefix("hopcheck-").tempdir().map_err(Error::file(std::env::temp_dir()))?;
+        let scratch = crate::scratch()?;
         let mut ledger = Ledger::default();
         let parties = Parties::start(file, plan.folder, scratch.path(), &mut ledger).await?;
         let network = Network::new(plan, &resource, &parties.authority)?;

@@ -79,7 +79,7 @@ async fn test_reference(library: &Library, flaws: &[&str]) -> Result<Report, Err
         folder: Path::new("."),
         scenarios: Filter::default().apply(library, Some(file.role))?,
         revision: None,
-        jobs: super::run::DEFAULT_JOBS.into(),
+        jobs: Plan::default_jobs(file.role),
         slow: false,
         verbose: false,
         wait: None,

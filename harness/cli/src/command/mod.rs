@@ -14,9 +14,9 @@ use crate::Error;
 /// Refuses a role that has no flows, rather than run nothing for it.
 fn require_supported(role: Role) -> Result<(), Error> {
     match role {
-        Role::McpServer => Ok(()),
-        other => {
-            Err(Error::Usage(format!("this version of hopcheck cannot test the role `{other}`; it tests `mcp-server`")))
-        }
+        Role::McpServer | Role::McpClient => Ok(()),
+        other => Err(Error::Usage(format!(
+            "this version of hopcheck cannot test the role `{other}`; it tests `mcp-server` and `mcp-client`"
+        ))),
     }
 }

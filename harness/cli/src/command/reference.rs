@@ -7,14 +7,20 @@ use crate::Error;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The role to play: mcp-server
+    /// The role to play: mcp-server or mcp-client
     role: Role,
+    /// The server that a client connects to. Without it, the client is resident
+    url: Option<String>,
     /// Switch off the guard for this check, such as tokens/audience
     #[arg(long = "flaw", value_name = "CHECK")]
     flaws: Vec<Guard>,
 }
 
-pub async fn main(Arguments { role, flaws }: Arguments) -> Result<(), Error> {
+pub async fn main(Arguments { role, url, flaws }: Arguments) -> Result<(), Error> {
     super::require_supported(role)?;
-    Ok(hopcheck_reference::mcp_server::serve(&flaws).await?)
+    match (role, url) {
+        (Role::McpClient, url) => Ok(hopcheck_reference::mcp_client::run(&flaws, url.as_deref()).await?),
+        (_, None) => Ok(hopcheck_reference::mcp_server::serve(&flaws).await?),
+        (_, Some(url)) => Err(Error::Usage(format!("only a client takes a URL, such as `{url}`"))),
+    }
 }

@@ -19,7 +19,6 @@ use crate::selection::{Filter, Sources};
 use crate::terminal::{self, Meter, quote};
 
 pub const DEFAULT_FILE: &str = "hopcheck.toml";
-pub const DEFAULT_JOBS: u16 = 8;
 const DEFAULT_BASELINE: &str = "hopcheck-baseline.toml";
 
 #[derive(clap::Args)]
@@ -28,13 +27,14 @@ pub struct Arguments {
     /// The target file [default: hopcheck.toml]
     #[arg(value_name = "TARGET.toml", conflicts_with = "role")]
     file: Option<PathBuf>,
-    /// What the target is, when there is no target file: mcp-server
+    /// What the target is, when there is no target file: mcp-server or mcp-client
     #[arg(long, requires = "location")]
     role: Option<Role>,
     /// The endpoint of a target that is already running
     #[arg(long)]
     url: Option<Url>,
-    /// The command that launches the target, which is given PORT, RESOURCE, ISSUER and JWKS_URL
+    /// The command that launches the target. A server is given PORT, RESOURCE, ISSUER and JWKS_URL, and a client the
+    /// server's URL as its last argument
     #[arg(last = true)]
     command: Vec<String>,
 
@@ -42,7 +42,7 @@ pub struct Arguments {
     filter: Filter,
     #[command(flatten)]
     sources: Sources,
-    /// Speak only this MCP revision, and not the newest of each lifecycle that the server serves
+    /// Speak only this MCP revision, and not the newest that the target does
     #[arg(long, value_parser = mcp_revision)]
     revision: Option<Revision>,
     /// Also play the scenarios that wait for a token to expire
@@ -57,10 +57,13 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 struct Conduct {
-    /// How many trials to run at once, up to 256
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_JOBS, value_parser = clap::value_parser!(u16).range(1..=256))]
-    jobs: u16,
-    /// How long a launched target may take to listen [default: 10]
+    /// How many trials to run at once, up to 256 [default: 8, and for a client no more than the cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    /// Start a client with no URL, and give it one trial a line
+    #[arg(long)]
+    resident: bool,
+    /// How long a launched target may take to listen, or to make its first request [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3600))]
     start_timeout: Option<u64>,
     /// Hold the issuer up until the server at the url is there [default: 600 seconds]
@@ -114,7 +117,7 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
         folder,
         scenarios: arguments.filter.apply(&library, Some(file.role))?,
         revision: arguments.revision,
-        jobs: arguments.conduct.jobs.into(),
+        jobs: arguments.conduct.jobs.map_or_else(|| Plan::default_jobs(file.role), usize::from),
         slow: arguments.slow,
         verbose: *verbose,
         wait: arguments.conduct.wait.map(|seconds| Duration::from_secs(seconds.into())),
@@ -156,6 +159,9 @@ impl Arguments {
                 "--wait is for a target at a `url`; a launched one is waited for anyway".to_owned(),
             ));
         }
+        if self.conduct.resident {
+            file = file.into_resident().map_err(Error::Usage)?;
+        }
         file.start_timeout = self.conduct.start_timeout.map(Duration::from_secs).or(file.start_timeout);
         Ok((file, files::folder_of(path)))
     }
@@ -171,6 +177,7 @@ impl Arguments {
         words.extend(self.conduct.allowed_hosts.iter().map(|host| format!("--allow-host {}", quote(host))));
         words.extend(self.revision.map(|revision| format!("--revision {revision}")));
         words.extend(self.conduct.start_timeout.map(|seconds| format!("--start-timeout {seconds}")));
+        words.extend(self.conduct.resident.then(|| "--resident".to_owned()));
         words.extend(self.slow.then(|| "--slow".to_owned()));
         words.push(format!("--only {scenario} --verbose"));
         words.extend((!self.command.is_empty()).then(|| format!("-- {}", report.target)));

@@ -8,12 +8,13 @@ mod refusal;
 mod request;
 pub mod state;
 pub mod transport;
+pub mod visit;
 
 use serde::Deserialize;
 
 pub use self::refusal::Refusal;
 pub use self::request::{Ask, Format, OtherRevision};
-use crate::{Expect, Level};
+use crate::{Expect, Level, Role};
 
 /// A flow's parameters in one scenario.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -137,15 +138,25 @@ flows! {
     Identifiers = "identifiers" (inspection::IdentifiersGiven, Never, inspection::Identifiers),
     /// A client tries the server's port at another loopback address.
     Exposure = "exposure" (Nothing, Never, inspection::Exposure),
+    /// A client visits a world of its own, signs in and calls the tools.
+    Visit = "visit" (visit::Given, visit::Deviation, visit::Rule),
 }
 
 impl Flow {
+    /// The role that it tests.
+    pub fn role(&self) -> Role {
+        if matches!(self, Self::Visit(_)) { Role::McpClient } else { Role::McpServer }
+    }
+
     pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
+        let is_harmless = matches!(self, Self::Visit(Script { deviation: Some(legal), .. }) if legal.harm().is_none());
         match (self.deviates(), self.has_rule(), written) {
             (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),
             (_, true, None | Some(Expect::Observe)) => Ok(Expect::Observe),
             (_, true, Some(_)) => Err("a scenario with a `rule` can only `observe`"),
             (true, false, Some(Expect::Observe)) => Err("there is no `rule` to observe"),
+            (true, false, Some(Expect::Refuse)) if is_harmless => Err("this deviation is no attack"),
+            (true, false, None) if is_harmless => Ok(Expect::Accept),
             (true, false, written) => Ok(written.unwrap_or(Expect::Refuse)),
         }
     }
@@ -164,6 +175,7 @@ impl Flow {
                 script.deviation != Some(state::ResumeDeviation::Replay(state::Replay::LaterStream))
             }
             Self::Handle(_) | Self::Task(_) | Self::Neighbour(_) => true,
+            Self::Visit(script) => script.gains(),
             Self::Transport(_) | Self::Discovery(_) | Self::Listing(_) | Self::Identifiers(_) | Self::Exposure(_) => {
                 false
             }

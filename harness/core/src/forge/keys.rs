@@ -109,6 +109,11 @@ impl KeyRing {
         StoredKeys { rsa, ecdsa, ed25519 }
     }
 
+    /// The private key as PEM PKCS #8.
+    pub fn private_pem(&self, algorithm: Algorithm) -> String {
+        pem("PRIVATE KEY", &self.private_der(algorithm))
+    }
+
     fn private_der(&self, algorithm: Algorithm) -> Vec<u8> {
         match algorithm {
             Algorithm::Es256 => self.ecdsa.to_pkcs8v1().expect(SOUND).as_ref().to_vec(),

@@ -1,6 +1,7 @@
 //! Oracles: pure functions from the evidence to a [`Ruling`].
 
 mod access;
+pub mod client;
 mod control;
 mod discovery;
 mod identifiers;

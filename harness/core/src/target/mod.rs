@@ -17,6 +17,7 @@ pub use operation::{Handle, Operation};
 
 use crate::Role;
 use crate::flow::Format;
+use crate::flow::visit::Defence;
 use crate::forge::{Algorithm, ScopeFormat};
 use crate::source::{FileError, Source};
 
@@ -29,11 +30,17 @@ pub struct TargetFile {
     /// The program to launch and its arguments. Empty if the target is already running.
     #[serde(default)]
     pub command: Vec<String>,
+    /// Whether a client stays up, and takes one trial a line.
+    #[serde(default)]
+    pub resident: bool,
+    /// The defences that a client has although no specification demands them.
+    #[serde(default)]
+    pub defences: Vec<Defence>,
     /// The endpoint of a target that is already running.
     pub url: Option<Url>,
     /// The endpoint's path on a launched target.
     pub path: Option<String>,
-    /// Whether a launched target serves https.
+    /// Whether a launched server serves https, or a client needs every party to.
     #[serde(default)]
     pub tls: bool,
     /// Whether it serves everyone on purpose.
@@ -119,7 +126,10 @@ impl TargetFile {
     /// Reads a target file.
     pub fn parse(source: Source<'_>) -> Result<Self, FileError> {
         let file: Self = source.parse()?;
-        validate::target(&file).map_err(|(path, message)| source.error_at(&path, message))?;
+        let table: toml::Table = source.parse()?;
+        validate::keys(file.role, table.keys())
+            .and_then(|()| validate::target(&file))
+            .map_err(|(path, message)| source.error_at(&path, message))?;
         Ok(file)
     }
 
@@ -130,6 +140,19 @@ impl TargetFile {
         // The shell has already expanded these arguments, so braces in them are the program's own.
         let command = command.iter().map(|argument| placeholder::escape(argument)).collect();
         let file = Self { command, url, ..defaults };
+        if role == Role::McpClient && file.url.is_some() {
+            return Err("a client has no URL; give the command that launches it after `--`".to_owned());
+        }
+        validate::target(&file).map_err(|(_, message)| message)?;
+        Ok(file)
+    }
+
+    /// The same target as a resident client.
+    pub fn into_resident(self) -> Result<Self, String> {
+        if self.role != Role::McpClient {
+            return Err(format!("only a client can be resident, and the role is `{}`", self.role));
+        }
+        let file = Self { resident: true, ..self };
         validate::target(&file).map_err(|(_, message)| message)?;
         Ok(file)
     }

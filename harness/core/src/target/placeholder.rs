@@ -1,5 +1,6 @@
 //! Placeholders such as `{issuer}`, which stand for the variables that a launched target is given.
 
+use crate::Role;
 use crate::source::{keywords, unknown};
 
 keywords! {
@@ -31,12 +32,32 @@ keywords! {
         TlsCertFile = "TLS_CERT_FILE",
         /// Its private key.
         TlsKeyFile = "TLS_KEY_FILE",
+        /// A callback for a client.
+        RedirectUri = "REDIRECT_URI",
+        /// A metadata document for a client.
+        CimdUrl = "CIMD_URL",
     }
 }
 
 impl Variable {
-    fn placeholder(self) -> String {
+    /// The word that stands for it between braces.
+    pub fn placeholder(self) -> String {
         self.as_str().to_lowercase()
+    }
+
+    /// Whether a target of this `role` is given it.
+    pub fn is_for(self, role: Role) -> bool {
+        match self {
+            Self::RedirectUri | Self::CimdUrl => role == Role::McpClient,
+            Self::Port | Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => role != Role::McpClient,
+            Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
+            _ => true,
+        }
+    }
+
+    /// Whether a client gets another value in each trial.
+    pub fn is_per_trial(self) -> bool {
+        matches!(self, Self::Resource | Self::Issuer | Self::ClientSecret | Self::StateDir)
     }
 
     fn named(word: &str) -> Option<Self> {
@@ -73,6 +94,16 @@ pub fn fill(text: &str, value: impl Fn(Variable) -> String) -> String {
     rewrite(text, |word, doubled| {
         Variable::named(word).map(|variable| if doubled { word.to_owned() } else { value(variable) })
     })
+}
+
+/// The variables that `text` has placeholders for.
+pub fn variables(text: &str) -> Vec<Variable> {
+    let mut found = Vec::new();
+    rewrite(text, |word, doubled| {
+        found.extend(Variable::named(word).filter(|_| !doubled));
+        None
+    });
+    found
 }
 
 /// The text that [`fill`] turns into `text`.

@@ -1,6 +1,7 @@
 //! The rules of a target file that its types cannot express.
 
 use super::{Operation, TargetFile, placeholder};
+use crate::Role;
 use crate::catalog::Requirement;
 use crate::check::is_name;
 use crate::source::unknown;
@@ -40,6 +41,17 @@ fn require<'a>(holds: bool, path: &[&'a str], message: &str) -> Result<(), Mista
     if holds { Ok(()) } else { Err((path.to_vec(), message.to_owned())) }
 }
 
+/// Refuses the top-level keys that would have no effect on a target of this `role`.
+pub(super) fn keys<'a>(role: Role, mut keys: impl Iterator<Item = &'a String>) -> Result<(), Mistake<'a>> {
+    const SHARED: [&str; 8] =
+        ["role", "command", "env", "tls", "implements", "baseline", "start-timeout", "reply-timeout"];
+    const CLIENTS: [&str; 2] = ["resident", "defences"];
+    keys.try_for_each(|key| {
+        let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == (role == Role::McpClient);
+        require(applies, &[key], &format!("`{key}` does not apply to the role `{role}`"))
+    })
+}
+
 pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     location(file)?;
     for (name, value) in &file.env {
@@ -50,6 +62,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
         )?;
         placeholder::validate(value).map_err(|message| (vec!["env", name], message))?;
     }
+    placeholders(file)?;
     let rfcs: indexmap::IndexSet<&str> = Requirement::all().flat_map(Requirement::rfcs).collect();
     if let Some(rfc) = file.implements.iter().find(|rfc| !rfcs.contains(rfc.as_str())) {
         return Err((vec!["implements"], unknown("RFC", rfc, rfcs)));
@@ -82,9 +95,26 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     file.operations.iter().try_for_each(|(name, declared)| operation(file, name, declared))
 }
 
+fn placeholders(file: &TargetFile) -> Result<(), Mistake<'_>> {
+    let in_command = file.command.iter().map(|word| (vec!["command"], word));
+    for (path, text) in in_command.chain(file.env.iter().map(|(name, text)| (vec!["env", name], text))) {
+        for variable in placeholder::variables(text) {
+            let (word, role) = (variable.placeholder(), file.role);
+            require(variable.is_for(role), &path, &format!("the role `{role}` is not given `{{{word}}}`"))?;
+            let message =
+                format!("`{{{word}}}` changes with each trial, so a resident client finds it in each line's `env`");
+            require(!(file.resident && path == ["command"] && variable.is_per_trial()), &path, &message)?;
+        }
+    }
+    Ok(())
+}
+
 fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let Some(url) = &file.url else {
-        let message = "give a `command` that launches the target, or the `url` at which it is running";
+        let message = match file.role {
+            Role::McpClient => "give a `command` that launches the client",
+            _ => "give a `command` that launches the target, or the `url` at which it is running",
+        };
         require(!file.command.is_empty(), &["role"], message)?;
         let is_path = file.path.as_ref().is_none_or(|path| path.starts_with('/'));
         return require(is_path, &["path"], "the path must start with `/`");

@@ -3,5 +3,7 @@
 pub mod challenge;
 pub mod events;
 pub mod json;
+pub mod jws;
+pub mod oauth;
 pub mod outcome;
 pub mod schema;

@@ -1,5 +1,7 @@
 //! The parts of a tool's `inputSchema` that affect how it is called.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 /// A parameter that `x-mcp-header` mirrors into a header.
@@ -22,4 +24,14 @@ pub fn mirrored(schema: &Value) -> Vec<Mirrored<'_>> {
         }
     }
     found
+}
+
+/// Whether `text` can go in a mirrored header as it is.
+pub fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text && !text.starts_with("=?base64?")
+}
+
+/// `text` in the Base64 wrapping that lets any value go in a mirrored header.
+pub fn wrap(text: &str) -> String {
+    format!("=?base64?{}?=", STANDARD.encode(text))
 }

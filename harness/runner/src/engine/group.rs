@@ -90,7 +90,7 @@ impl<P: Player> Engine<'_, '_, P> {
         entries: &[Entry<'_>],
         progress: &dyn Fn(usize),
     ) -> Result<bool, Upset> {
-        let witness = &bench.scribe.world.parties.witness;
+        let witness = &bench.world.parties.witness;
         let before = witness.mark();
         let attack = async |entry: Entry<'_>| (entry.place, bench.attack(entry, control, false).await);
         let mut attacks = stream::iter(entries).map(|&entry| attack(entry)).buffer_unordered(bench.jobs());

@@ -6,7 +6,7 @@ use hopcheck_core::check::Scenario;
 use hopcheck_core::flow::{Ask, Flow};
 use hopcheck_core::oracle::{self, Evidence, Setting};
 use hopcheck_core::report::ScenarioResult;
-use hopcheck_core::transcript::{Party, Trial};
+use hopcheck_core::transcript::{Exchange, Party, Trial};
 use hopcheck_core::{Expect, Ruling};
 use tokio::time::Instant;
 
@@ -20,6 +20,8 @@ use crate::world::World;
 /// What the trials of one group have in common.
 pub(super) struct Bench<'a, P> {
     pub scribe: Scribe<'a>,
+    pub world: &'a World<'a>,
+    group: &'a Group<'a>,
     player: &'a P,
     setting: Setting,
 }
@@ -46,7 +48,9 @@ pub(super) struct ControlFailure {
 impl<'a, P: Player> Bench<'a, P> {
     pub fn new(plan: &'a Plan<'a>, world: &'a World<'a>, player: &'a P, group: &'a Group<'a>) -> Self {
         Self {
-            scribe: Scribe { plan, world, group },
+            scribe: Scribe { plan, ledger: &world.ledger, revision: group.revision, variant: &group.label },
+            world,
+            group,
             player,
             setting: player.setting(world, &player.variants()[group.variant]),
         }
@@ -54,11 +58,11 @@ impl<'a, P: Player> Bench<'a, P> {
 
     /// How many of the group's trials may be under way at once.
     pub fn jobs(&self) -> usize {
-        if P::has_room(&self.player.variants()[self.scribe.group.variant]) { self.scribe.plan.jobs } else { 1 }
+        if P::has_room(&self.player.variants()[self.group.variant]) { self.scribe.plan.jobs } else { 1 }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.scribe.group.entries.iter().copied()
+        self.group.entries.iter().copied()
     }
 
     /// Why a scenario is not even tried, if it is not.
@@ -74,13 +78,13 @@ impl<'a, P: Player> Bench<'a, P> {
     }
 
     async fn play(&self, recorder: &Recorder<'_>, flow: &Flow) -> Result<(), Halt> {
-        let group = self.scribe.group;
+        let group = self.group;
         self.player.play(recorder, &self.player.variants()[group.variant], group.operation, flow).await
     }
 
     pub async fn control(&self) -> Result<Control, ControlFailure> {
-        let flow = &self.scribe.group.control;
-        let mut recorder = Recorder::new(self.scribe.world, Watch::FIRST);
+        let flow = &self.group.control;
+        let mut recorder = Recorder::new(self.world, Watch::FIRST);
         let started = Instant::now();
         let played = self.play(&recorder, flow).await;
         let has_worked = played.is_ok() && oracle::unserved_probe(&recorder.trial()).is_none();
@@ -102,15 +106,15 @@ impl<'a, P: Player> Bench<'a, P> {
 
     /// Whether the target file says that the group's request calls downstream.
     fn promises_effect(&self) -> bool {
-        let Scribe { plan, group, .. } = self.scribe;
+        let (plan, group) = (self.scribe.plan, self.group);
         let first = plan.file.default_operation().filter(|_| group.control.request() == Some(Ask::Default));
         group.operation.or(first).is_some_and(|operation| operation.calls_downstream)
     }
 
     /// Plays the control again. Returns what went wrong, if the target no longer serves it.
     pub async fn repeat(&self, control: &Control) -> Option<String> {
-        let recorder = Recorder::new(self.scribe.world, control.watch);
-        let played = self.play(&recorder, &self.scribe.group.control).await;
+        let recorder = Recorder::new(self.world, control.watch);
+        let played = self.play(&recorder, &self.group.control).await;
         if control.watch.has_late_effects {
             recorder.settle().await;
         }
@@ -119,7 +123,7 @@ impl<'a, P: Player> Bench<'a, P> {
 
     /// Plays a scenario with its deviation. Effects can be told from its neighbours' only if it `is_alone`.
     pub async fn attack(&self, entry: Entry<'_>, control: &Control, is_alone: bool) -> ScenarioResult {
-        let recorder = Recorder::new(self.scribe.world, control.watch);
+        let recorder = Recorder::new(self.world, control.watch);
         let played = self.play(&recorder, &entry.scenario.flow).await;
         if is_alone && control.is_witnessed() {
             recorder
@@ -146,14 +150,15 @@ impl<'a, P: Player> Bench<'a, P> {
 
     pub fn judge(&self, entry: Entry<'_>, control: &Control, trial: &Trial) -> ScenarioResult {
         let judgement = {
-            let ledger = self.scribe.world.ledger.lock();
+            let ledger = self.world.ledger.lock();
             let (flow, setting) = (&entry.scenario.flow, &self.setting);
             oracle::judge(
                 entry.scenario.expect,
                 Evidence { flow, control: &control.trial, trial, ledger: &ledger, setting },
             )
         };
-        self.scribe.judged(entry, &judgement, trial, &control.trial)
+        let probe = control.trial.probe().filter(|_| entry.scenario.flow.deviates());
+        self.scribe.judged(entry, &judgement, trial, probe.map(Exchange::summary))
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) use self::patience::Patience;
 use crate::party::Authority;
 use crate::{Error, Plan};
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What all connections of a run have in common.
 pub(crate) struct Network {

@@ -21,7 +21,7 @@ pub(crate) struct Patience {
 }
 
 impl Patience {
-    pub(super) fn new(limit: Duration) -> Self {
+    pub fn new(limit: Duration) -> Self {
         Self {
             limit,
             slowest_reply: Cell::default(),

@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::Revision;
 use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Goal, Headers, Request};
@@ -218,15 +216,7 @@ impl Message {
         headers.set("mcp-method", self.method);
         let name = self.name().map(|name| ("mcp-name".to_owned(), name.to_owned()));
         for (header, text) in name.into_iter().chain(self.mirrored_parameters(variant)) {
-            let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
-                && text.trim() == text
-                && !text.starts_with("=?base64?");
-            headers.set(&header, if is_plain { text } else { wrap(&text) });
+            headers.set(&header, if schema::is_plain(&text) { text } else { schema::wrap(&text) });
         }
     }
-}
-
-/// `text` in the Base64 wrapping that lets any value go in a mirrored header.
-pub(crate) fn wrap(text: &str) -> String {
-    format!("=?base64?{}?=", STANDARD.encode(text))
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 pub(crate) use self::caller::{Caller, Credentials, Session, served};
-pub(crate) use self::message::{Message, wrap};
+pub(crate) use self::message::Message;
 
 /// How a conversation with a server begins and carries on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

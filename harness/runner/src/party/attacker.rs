@@ -6,7 +6,8 @@ use hopcheck_core::forge::{Algorithm, Forge};
 use hopcheck_core::transcript::{Request, Response};
 use serde_json::json;
 
-use super::listener::{Mock, Peer, reply, reply_as};
+use super::listener::{Peer, reply, reply_as};
+use super::witness::Mock;
 
 pub(super) struct Host {
     pub forge: Arc<Forge>,

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::flow::call::Introspection;
 use hopcheck_core::forge::claims::OTHER_ISSUER;
 use hopcheck_core::forge::{Algorithm, Forge, Token};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Request, Response};
+use hopcheck_core::wire::oauth::Parameters;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use super::listener::{Mock, Peer, reply, reply_as};
+use super::listener::{Peer, reply, reply_as};
 use super::now;
+use super::witness::Mock;
 
 const JWKS: &str = "/.well-known/jwks.json";
 const INTROSPECT: &str = "/introspect";
@@ -123,9 +123,7 @@ impl Issuer {
     /// Gives the target a token of its own, for calling the downstream API.
     fn token(&self, request: &Request) -> Response {
         let Forge { client_id, client_secret, .. } = &*self.forge;
-        let basic =
-            request.headers.get("authorization").and_then(|header| STANDARD.decode(header.split_once(' ')?.1).ok());
-        let is_client = basic == Some(format!("{client_id}:{client_secret}").into_bytes())
+        let is_client = request.basic_credentials() == Some((client_id.clone(), client_secret.clone()))
             || parameter(request, "client_secret").as_ref() == Some(client_secret);
         match parameter(request, "grant_type").as_deref() {
             _ if !is_client => reply(401, &json!({"error": "invalid_client"})),
@@ -138,9 +136,7 @@ impl Issuer {
 }
 
 fn parameter(request: &Request, name: &str) -> Option<String> {
-    url::form_urlencoded::parse(request.body.as_bytes())
-        .find(|(known, _)| known == name)
-        .map(|(_, value)| value.into_owned())
+    Parameters::of(request).get(name).map(str::to_owned)
 }
 
 impl Mock for Issuer {

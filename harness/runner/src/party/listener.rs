@@ -1,56 +1,74 @@
-//! Serves one party over HTTP/1.1, with or without TLS, and records every request that it gets.
+//! Serves one host over HTTP/1.1, with or without TLS.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use hopcheck_core::transcript::{Headers, Party, Request, Response};
-use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
+use futures_util::{StreamExt, stream};
+use hopcheck_core::transcript::{Headers, Request, Response};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Limited, StreamBody};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
 
-use super::Witness;
-use super::tls::Acceptors;
+use super::tls::{Acceptors, Face};
 use crate::Error;
 use crate::http::{LARGEST_BODY, headers_of};
 
-/// A party's behaviour.
-pub(super) trait Mock: Send + Sync + 'static {
-    /// The response to `request`, or `None` to close the connection.
-    fn answer(&self, request: &Request, peer: Peer<'_>) -> Option<Response>;
+/// What a listener serves.
+pub(crate) trait Site: Send + Sync + 'static {
+    /// Whether a connection may carry several requests.
+    const KEEPS_ALIVE: bool;
 
-    /// While this is set, new connections meet an untrusted certificate, and are recorded under this tag.
-    fn impostor(&self) -> Option<String> {
-        None
+    /// The reply to `request`, or `None` to close the connection.
+    fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply>;
+
+    /// The certificate that a new TLS connection meets.
+    fn face(&self) -> Face {
+        Face::Honest
     }
 }
 
 /// What the listener knows about a request.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Peer<'a> {
+pub(crate) struct Peer<'a> {
     pub path: &'a str,
     /// Whether the caller went on in spite of an untrusted certificate.
     pub is_deceived: bool,
 }
 
+/// A response, and the rest of its body if that is a stream.
+pub(crate) struct Reply {
+    pub response: Response,
+    pub rest: Option<UnboundedReceiver<String>>,
+}
+
+impl From<Response> for Reply {
+    fn from(response: Response) -> Self {
+        Self { response, rest: None }
+    }
+}
+
 /// A JSON response.
-pub(super) fn reply(status: u16, body: &Value) -> Response {
+pub(crate) fn reply(status: u16, body: &Value) -> Response {
     reply_as(status, "application/json", body.to_string())
 }
 
 /// A response of any type.
-pub(super) fn reply_as(status: u16, media_type: &str, body: String) -> Response {
+pub(crate) fn reply_as(status: u16, media_type: &str, body: String) -> Response {
     let headers = Headers(vec![("content-type".to_owned(), media_type.to_owned())]);
     Response { status, headers, body, ..Response::default() }
 }
 
-pub(super) struct Listener {
+pub(crate) struct Listener {
     /// How the target addresses it.
     pub origin: String,
     socket: TcpListener,
@@ -58,12 +76,10 @@ pub(super) struct Listener {
 }
 
 /// What the connections of one listener share.
-struct Site {
+struct Host<S> {
     origin: String,
     tls: Option<Acceptors>,
-    party: Party,
-    mock: Arc<dyn Mock>,
-    witness: Arc<Witness>,
+    site: S,
 }
 
 impl Listener {
@@ -76,13 +92,14 @@ impl Listener {
         Ok(Self { origin: format!("{scheme}://{authority}"), socket, tls })
     }
 
-    pub async fn serve(self, party: Party, mock: Arc<dyn Mock>, witness: Arc<Witness>) {
-        let site = Arc::new(Site { origin: self.origin, tls: self.tls, party, mock, witness });
+    pub async fn serve(self, site: impl Site) {
+        let host = Arc::new(Host { origin: self.origin, tls: self.tls, site });
         let mut connections = JoinSet::new();
         loop {
             match self.socket.accept().await {
-                Ok((stream, _)) => drop(connections.spawn(site.clone().connection(stream))),
+                Ok((stream, _)) => drop(connections.spawn(host.clone().connection(stream))),
                 // Out of descriptors, most likely, and only a connection that ends gives one back.
+                Err(_) if connections.is_empty() => tokio::task::yield_now().await,
                 Err(_) => drop(connections.join_next().await),
             }
             while connections.try_join_next().is_some() {}
@@ -90,28 +107,17 @@ impl Listener {
     }
 }
 
-impl Site {
+impl<S: Site> Host<S> {
     async fn connection(self: Arc<Self>, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        match (&self.tls, self.mock.impostor()) {
-            (None, _) => self.speak(stream, false).await,
-            (Some(tls), None) => self.speak(tls.honest.accept(stream).await?, false).await,
-            (Some(tls), Some(tag)) => {
-                let hello = Request {
-                    method: "CONNECT".to_owned(),
-                    url: format!("{}/#{tag}", self.origin),
-                    ..Request::default()
-                };
-                self.witness.record(self.party, "a TLS handshake with an impostor".to_owned(), hello, None);
-                self.speak(tls.impostor.accept(stream).await?, true).await
-            }
-        }
+        let Some(tls) = &self.tls else { return self.speak(stream, false).await };
+        let face = self.site.face();
+        self.speak(tls.of(face).accept(stream).await?, face != Face::Honest).await
     }
 
     async fn speak(&self, stream: impl AsyncRead + AsyncWrite + Unpin, is_deceived: bool) -> io::Result<()> {
         let service = service_fn(|request| self.exchange(request, is_deceived));
-        // With no connection left open, the next request always meets the certificate of the moment.
-        let served = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+        let served = http1::Builder::new().keep_alive(S::KEEPS_ALIVE).serve_connection(TokioIo::new(stream), service);
         served.await.map_err(io::Error::other)
     }
 
@@ -119,7 +125,7 @@ impl Site {
         &self,
         request: hyper::Request<Incoming>,
         is_deceived: bool,
-    ) -> io::Result<hyper::Response<String>> {
+    ) -> io::Result<hyper::Response<BoxBody<Bytes, Infallible>>> {
         let (head, body) = request.into_parts();
         let body = Limited::new(body, LARGEST_BODY).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let request = Request {
@@ -128,10 +134,17 @@ impl Site {
             headers: headers_of(&head.headers),
             body: String::from_utf8_lossy(&body).into_owned(),
         };
-        let response = self.mock.answer(&request, Peer { path: head.uri.path(), is_deceived });
-        self.witness.record(self.party, format!("{} {}", head.method, head.uri.path()), request, response.clone());
+        let reply = self.site.answer(request, Peer { path: head.uri.path(), is_deceived });
+        let Reply { response: Response { status, headers, body, .. }, rest } =
+            reply.ok_or(io::ErrorKind::ConnectionAborted)?;
 
-        let Response { status, headers, body, .. } = response.ok_or(io::ErrorKind::ConnectionAborted)?;
+        let body = match rest {
+            None => body.boxed(),
+            Some(mut rest) => {
+                let chunks = stream::iter([body]).chain(stream::poll_fn(move |context| rest.poll_recv(context)));
+                BodyExt::boxed(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into())))))
+            }
+        };
         let builder = headers
             .0
             .into_iter()

@@ -1,4 +1,4 @@
-//! The parties that a target may call: the issuer, the downstream API and the attacker's host.
+//! Listeners, and the parties that a server may call: the issuer, the downstream API and the attacker's host.
 
 mod attacker;
 mod issuer;
@@ -23,14 +23,16 @@ use tokio::task::JoinSet;
 
 pub(crate) use self::issuer::Issuer;
 use self::keystore::Secrets;
-use self::listener::{Listener, Mock, Peer, reply};
-pub(crate) use self::tls::Authority;
+pub(crate) use self::listener::{Listener, Peer, Reply, Site, reply, reply_as};
+pub(crate) use self::tls::{Acceptors, Authority, Face};
+use self::witness::Mock;
 pub(crate) use self::witness::{Mark, Witness};
 use crate::Error;
 
 /// A target that outlives the run is configured once, so the addresses that it is told never change.
 const FIXED_PORT: u16 = 8414;
-const CLIENT_ID: &str = "hopcheck-target";
+/// The client that the target is registered as.
+pub(crate) const CLIENT_ID: &str = "hopcheck-target";
 
 /// The current time in Unix seconds.
 pub(crate) fn now() -> i64 {
@@ -90,9 +92,9 @@ impl Parties {
         let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
         let witness = Arc::new(Witness::default());
         let mut tasks = JoinSet::new();
-        tasks.spawn(issuer_listener.serve(Party::Issuer, issuer.clone(), witness.clone()));
-        tasks.spawn(downstream_listener.serve(Party::Downstream, Arc::new(Downstream), witness.clone()));
-        tasks.spawn(attacker_listener.serve(Party::Attacker, Arc::new(attacker::Host { forge }), witness.clone()));
+        tasks.spawn(witness.clone().serve(issuer_listener, Party::Issuer, issuer.clone()));
+        tasks.spawn(witness.clone().serve(downstream_listener, Party::Downstream, Arc::new(Downstream)));
+        tasks.spawn(witness.clone().serve(attacker_listener, Party::Attacker, Arc::new(attacker::Host { forge })));
         Ok(Self { issuer, authority, authority_file, witness, _tasks: tasks })
     }
 }

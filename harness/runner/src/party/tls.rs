@@ -21,17 +21,29 @@ pub(crate) struct Authority {
     certificate: Certificate,
 }
 
-/// The two faces of a TLS listener.
+/// The certificate that a TLS listener shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Face {
+    Honest,
+    /// For the right names, from a CA that nobody was told to trust.
+    Untrusted,
+    /// From the right CA, for another name.
+    Misnamed,
+}
+
+/// A TLS listener's settings for each [`Face`], in their order.
 #[derive(Clone)]
-pub(super) struct Acceptors {
-    pub honest: TlsAcceptor,
-    /// Has a certificate for the right names, from a CA that nobody was told to trust.
-    pub impostor: TlsAcceptor,
+pub(crate) struct Acceptors([TlsAcceptor; 3]);
+
+impl Acceptors {
+    pub(super) fn of(&self, face: Face) -> &TlsAcceptor {
+        &self.0[face as usize]
+    }
 }
 
 impl Authority {
     /// Clients know a CA by its name and key, so one that is made again from a kept key is the same CA.
-    pub(super) fn new(key: KeyPair) -> Result<Self, Error> {
+    pub fn new(key: KeyPair) -> Result<Self, Error> {
         let mut parameters = CertificateParams::default();
         parameters.distinguished_name.push(DnType::CommonName, "hopcheck test CA");
         parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
@@ -49,7 +61,7 @@ impl Authority {
     }
 
     /// Writes the CA's certificate into `folder`, and returns its path.
-    pub(super) fn publish(&self, folder: &Path) -> Result<PathBuf, Error> {
+    pub fn publish(&self, folder: &Path) -> Result<PathBuf, Error> {
         let path = std::path::absolute(folder.join("ca.pem")).map_err(Error::file(folder))?;
         write_whole(folder, &self.certificate.pem())?
             .persist(&path)
@@ -59,8 +71,11 @@ impl Authority {
 
     /// A server certificate for loopback and for `names`, with its key.
     pub fn certify(&self, names: &[String]) -> Result<(Certificate, KeyPair), Error> {
-        let mut parameters =
-            CertificateParams::new([&["127.0.0.1".to_owned(), "localhost".to_owned()], names].concat())?;
+        self.certify_only([&["127.0.0.1".to_owned(), "localhost".to_owned()], names].concat())
+    }
+
+    fn certify_only(&self, names: Vec<String>) -> Result<(Certificate, KeyPair), Error> {
+        let mut parameters = CertificateParams::new(names)?;
         parameters.distinguished_name.push(DnType::CommonName, "hopcheck test server");
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         parameters.use_authority_key_identifier_extension = true;
@@ -68,17 +83,20 @@ impl Authority {
         Ok((parameters.signed_by(&key, &self.issuer)?, key))
     }
 
-    pub(super) fn acceptors(&self, name: Option<&str>, address: IpAddr) -> Result<Acceptors, Error> {
+    pub fn acceptors(&self, name: Option<&str>, address: IpAddr) -> Result<Acceptors, Error> {
         let names = [name.map_or_else(|| address.to_string(), |name| name.trim_matches(['[', ']']).to_owned())];
-        Ok(Acceptors { honest: self.acceptor(&names)?, impostor: Self::new(KeyPair::generate()?)?.acceptor(&names)? })
+        Ok(Acceptors([
+            acceptor(self.certify(&names)?)?,
+            acceptor(Self::new(KeyPair::generate()?)?.certify(&names)?)?,
+            acceptor(self.certify_only(vec!["other.test".to_owned()])?)?,
+        ]))
     }
+}
 
-    fn acceptor(&self, names: &[String]) -> Result<TlsAcceptor, Error> {
-        let (certificate, key) = self.certify(names)?;
-        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let builder =
-            ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
-        let config = builder.with_no_client_auth().with_single_cert(vec![certificate.into()], key)?;
-        Ok(Arc::new(config).into())
-    }
+fn acceptor((certificate, key): (Certificate, KeyPair)) -> Result<TlsAcceptor, Error> {
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let builder =
+        ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
+    let config = builder.with_no_client_auth().with_single_cert(vec![certificate.into()], key)?;
+    Ok(Arc::new(config).into())
 }

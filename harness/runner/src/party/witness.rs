@@ -8,9 +8,50 @@ use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Respons
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::listener::{Listener, Peer, Reply, Site};
+use super::tls::Face;
+
 /// Only this many requests are kept, and only this much of each body, whatever a target sends.
 const KEPT_REQUESTS: usize = 1024;
 const KEPT_BYTES: usize = 16 << 10;
+
+/// The behaviour of a party that lasts for the whole run.
+pub(super) trait Mock: Send + Sync + 'static {
+    /// The response to `request`, or `None` to close the connection.
+    fn answer(&self, request: &Request, peer: Peer<'_>) -> Option<Response>;
+
+    /// While this is set, new connections meet an untrusted certificate, and are recorded under this tag.
+    fn impostor(&self) -> Option<String> {
+        None
+    }
+}
+
+/// A party, with every request that it gets recorded.
+struct Witnessed {
+    origin: String,
+    party: Party,
+    mock: Arc<dyn Mock>,
+    witness: Arc<Witness>,
+}
+
+impl Site for Witnessed {
+    // With no connection left open, the next request always meets the certificate of the moment.
+    const KEEPS_ALIVE: bool = false;
+
+    fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply> {
+        let response = self.mock.answer(&request, peer);
+        self.witness.record(self.party, format!("{} {}", request.method, peer.path), request, response.clone());
+        response.map(Reply::from)
+    }
+
+    fn face(&self) -> Face {
+        let Some(tag) = self.mock.impostor() else { return Face::Honest };
+        let hello =
+            Request { method: "CONNECT".to_owned(), url: format!("{}/#{tag}", self.origin), ..Request::default() };
+        self.witness.record(self.party, "a TLS handshake with an impostor".to_owned(), hello, None);
+        Face::Untrusted
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Witness {
@@ -29,7 +70,13 @@ struct Log {
 pub(crate) struct Mark(usize);
 
 impl Witness {
-    pub(super) fn record(&self, to: Party, label: String, mut request: Request, response: Option<Response>) {
+    /// Serves `mock` on `listener`, and records what it is asked.
+    pub(super) async fn serve(self: Arc<Self>, listener: Listener, party: Party, mock: Arc<dyn Mock>) {
+        let origin = listener.origin.clone();
+        listener.serve(Witnessed { origin, party, mock, witness: self }).await;
+    }
+
+    fn record(&self, to: Party, label: String, mut request: Request, response: Option<Response>) {
         request.body = request.body[..request.body.floor_char_boundary(KEPT_BYTES)].to_owned();
         let (from, purpose, goal) = (Party::Target, Purpose::Witness, Goal::Acknowledgement);
         let mut log = self.log.lock();

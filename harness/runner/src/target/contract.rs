@@ -27,6 +27,7 @@ fn value(world: &World<'_>, variable: Variable) -> String {
         Variable::SslCertFile | Variable::NodeExtraCaCerts => parties.authority_file.display().to_string(),
         Variable::TlsCertFile => path(CERTIFICATE),
         Variable::TlsKeyFile => path(KEY),
+        Variable::RedirectUri | Variable::CimdUrl => String::new(),
     }
 }
 
@@ -36,7 +37,7 @@ pub(super) fn command(world: &World<'_>) -> Vec<String> {
 }
 
 /// Makes the files that a launched target is promised, and returns its variables.
-pub(super) fn prepare(world: &World<'_>) -> Result<Vec<(String, String)>, Error> {
+pub(super) fn prepare(world: &World<'_>) -> Result<Vec<(String, Option<String>)>, Error> {
     let state = world.scratch(STATE);
     fs::create_dir_all(&state).map_err(Error::file(state))?;
     if world.file.tls {
@@ -45,12 +46,14 @@ pub(super) fn prepare(world: &World<'_>) -> Result<Vec<(String, String)>, Error>
             fs::write(world.scratch(name), text).map_err(Error::file(world.scratch(name)))?;
         }
     }
-    let is_given =
-        |variable: &&Variable| world.file.tls || !matches!(variable, Variable::TlsCertFile | Variable::TlsKeyFile);
+    let is_given = |variable: &&Variable| match variable {
+        Variable::TlsCertFile | Variable::TlsKeyFile => world.file.tls,
+        _ => variable.is_for(world.file.role),
+    };
     let ours = Variable::ALL.iter().filter(is_given).map(|&variable| (variable.to_string(), value(world, variable)));
     let theirs =
         world.file.env.iter().map(|(name, text)| (name.clone(), fill(text, |variable| value(world, variable))));
-    Ok(ours.chain(theirs).collect())
+    Ok(ours.chain(theirs).map(|(name, value)| (name, Some(value))).collect())
 }
 
 /// The variables that matter to a user who starts the target by hand.
@@ -59,7 +62,7 @@ pub(super) fn for_user(world: &World<'_>) -> Vec<(&'static str, String)> {
         Variable::StateDir | Variable::TlsCertFile | Variable::TlsKeyFile => false,
         Variable::DownstreamUrl => world.file.operations.values().any(|operation| operation.calls_downstream),
         Variable::SslCertFile | Variable::NodeExtraCaCerts => world.forge().issuer.starts_with("https:"),
-        _ => true,
+        _ => variable.is_for(world.file.role),
     };
     Variable::ALL.iter().filter(is_wanted).map(|&variable| (variable.as_str(), value(world, variable))).collect()
 }

@@ -1,23 +1,27 @@
 //! The target: a program that we launch and end, or an address at which the user runs one.
 
 mod contract;
+mod output;
 mod port;
 mod process;
 mod secrets;
 
 use std::time::Duration;
 
+use hopcheck_core::ledger::Ledger;
 use hopcheck_core::report::Problem;
 use hopcheck_core::transcript::excerpt;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
 
+pub(crate) use self::output::{Lines, Output};
 pub(crate) use self::port::Port;
-use self::process::{Output, Process};
+pub(crate) use self::process::{Launch, Process};
+pub(crate) use self::secrets::enter_secrets;
 use crate::world::World;
 use crate::{Plan, Progress};
 
-const START_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(10);
 /// No event says that another process has begun to listen, so we ask this often.
 const POLL: Duration = Duration::from_millis(5);
 /// How long a process may take to exit once its connections have dropped.
@@ -35,6 +39,24 @@ impl Diagnosis {
     pub fn new(summary: impl Into<String>, advice: impl Into<String>) -> Self {
         Self { summary: summary.into(), details: vec![advice.into()] }
     }
+
+    pub fn unlaunched(program: &str, error: &std::io::Error) -> Self {
+        let advice =
+            "The command runs without a shell, in the target file's folder. Each argument is a string of its own.";
+        Self::new(format!("cannot launch {program:?}: {error}"), advice)
+    }
+
+    /// As it goes in the report, with the target's own `output`.
+    pub fn problem(self, output: String, ledger: &Ledger) -> Problem {
+        let details = self.details.iter().map(|line| excerpt(line, ledger)).collect();
+        Problem { summary: excerpt(&self.summary, ledger), details, output }
+    }
+}
+
+/// `command` as a shell would take it, without secrets.
+pub(crate) fn describe(command: &[String], ledger: &Ledger) -> String {
+    let words: Vec<String> = command.iter().map(|word| ledger.redact(word)).collect();
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 pub(crate) struct Target<'a> {
@@ -46,7 +68,7 @@ pub(crate) struct Target<'a> {
 
 impl<'a> Target<'a> {
     pub fn new(plan: &'a Plan<'a>, world: &'a World<'a>) -> Self {
-        secrets::enter(plan.file, &mut world.ledger.lock());
+        enter_secrets(plan.file, &mut world.ledger.lock());
         Self { plan, world, process: None, output: Output::default() }
     }
 
@@ -61,9 +83,7 @@ impl<'a> Target<'a> {
         if !self.is_launched() {
             return ledger.redact(self.world.resource.as_str());
         }
-        let command = contract::command(self.world);
-        let words: Vec<String> = command.iter().map(|word| ledger.redact(word)).collect();
-        shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str)).unwrap_or_default()
+        describe(&contract::command(self.world), &ledger)
     }
 
     /// The end of what it has printed, without secrets.
@@ -103,11 +123,9 @@ impl<'a> Target<'a> {
             |error: crate::Error| Diagnosis::new("the target's files could not be prepared", error.to_string());
         let environment = contract::prepare(self.world).map_err(unprepared)?;
         let command = contract::command(self.world);
-        let launched = Process::launch(&command, self.plan.folder, environment, &self.output).map_err(|error| {
-            let advice =
-                "The command runs without a shell, in the target file's folder. Each argument is a string of its own.";
-            Diagnosis::new(format!("cannot launch {:?}: {error}", command[0]), advice)
-        })?;
+        let launch = Launch { command: &command, folder: self.plan.folder, environment: &environment };
+        let launched =
+            Process::launch(launch, &self.output).map_err(|error| Diagnosis::unlaunched(&command[0], &error))?;
         self.process = Some(launched);
 
         let limit = self.plan.file.start_timeout.unwrap_or(START_TIMEOUT);
@@ -158,12 +176,7 @@ impl<'a> Target<'a> {
         // Many programs hold their output back until they exit.
         self.stop().await;
         let output = self.output();
-        let ledger = self.world.ledger.lock();
-        Problem {
-            summary: excerpt(&summary, &ledger),
-            details: details.iter().map(|line| excerpt(line, &ledger)).collect(),
-            output,
-        }
+        Diagnosis { summary, details }.problem(output, &self.world.ledger.lock())
     }
 
     /// Ends its whole process group.

@@ -1,67 +1,66 @@
-//! A launched program, its process group and its output.
+//! A launched program and its process group.
 
-use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::BufReader;
+use tokio::process::ChildStdin;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::output::{Lines, Output};
+
 /// How long the program gets to end by itself, once it is asked to.
 const GRACE: Duration = Duration::from_millis(500);
-const KEPT_OUTPUT: usize = 16 << 10;
 
-/// The end of a program's standard output and standard error, in the order that they arrived.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Output(Arc<Mutex<VecDeque<u8>>>);
-
-impl Output {
-    async fn collect(self, mut pipe: impl AsyncRead + Unpin) {
-        let mut chunk = vec![0; KEPT_OUTPUT];
-        while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
-            let mut kept = self.0.lock();
-            let excess = (kept.len() + length).saturating_sub(KEPT_OUTPUT);
-            kept.drain(..excess);
-            kept.extend(&chunk[..length]);
-        }
-    }
-
-    pub fn tail(&self) -> String {
-        let mut kept = self.0.lock();
-        let is_cut = kept.len() == KEPT_OUTPUT;
-        let text = String::from_utf8_lossy(kept.make_contiguous());
-        // A line that was cut could begin with the second half of a secret, which redaction would miss.
-        if is_cut { text.split_once('\n').unwrap_or_default().1.to_owned() } else { text.into_owned() }
-    }
+/// What to launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<'a> {
+    pub command: &'a [String],
+    pub folder: &'a Path,
+    /// What to add to our own. A variable without a value is taken out of it.
+    pub environment: &'a [(String, Option<String>)],
 }
 
 /// A program in a process group of its own, which is killed when this is dropped.
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Box<dyn ChildWrapper>,
     collectors: JoinSet<()>,
     is_killed: bool,
 }
 
 impl Process {
-    pub fn launch(
-        command: &[String],
-        folder: &Path,
-        environment: Vec<(String, String)>,
-        output: &Output,
-    ) -> io::Result<Self> {
+    /// Launches a program that reads nothing, and keeps all that it prints in `output`.
+    pub fn launch(launch: Launch<'_>, output: &Output) -> io::Result<Self> {
+        let mut process = Self::spawn(launch, Stdio::null(), output)?;
+        process.collectors.extend(process.child.stdout().take().map(|pipe| output.clone().collect(pipe)));
+        Ok(process)
+    }
+
+    /// Launches a program to exchange lines with. Only its standard error goes to `output`.
+    pub fn converse(launch: Launch<'_>, output: &Output) -> io::Result<(Self, ChildStdin, Lines)> {
+        let mut process = Self::spawn(launch, Stdio::piped(), output)?;
+        let pipes = process.child.stdin().take().zip(process.child.stdout().take());
+        let (input, lines) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((process, input, Lines(BufReader::new(lines))))
+    }
+
+    fn spawn(Launch { command, folder, environment }: Launch<'_>, input: Stdio, output: &Output) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         // Systems disagree on which folder a relative program is looked for in.
         let is_path = Path::new(program).components().count() > 1;
         let program = if is_path { std::path::absolute(folder.join(program))? } else { program.into() };
         let mut wrapped = CommandWrap::with_new(program, |command| {
-            command.args(arguments).current_dir(folder).envs(environment);
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            command.args(arguments).current_dir(folder).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+            for (name, value) in environment {
+                match value {
+                    Some(value) => command.env(name, value),
+                    None => command.env_remove(name),
+                };
+            }
         });
         #[cfg(unix)]
         wrapped.wrap(process_wrap::tokio::ProcessGroup::leader());
@@ -70,7 +69,6 @@ impl Process {
 
         let mut child = wrapped.spawn()?;
         let mut collectors = JoinSet::new();
-        collectors.extend(child.stdout().take().map(|pipe| output.clone().collect(pipe)));
         collectors.extend(child.stderr().take().map(|pipe| output.clone().collect(pipe)));
         Ok(Self { child, collectors, is_killed: false })
     }
@@ -88,7 +86,7 @@ impl Process {
         #[cfg(unix)]
         {
             const SIGTERM: i32 = 15;
-            if self.child.signal(SIGTERM).is_ok() {
+            if !self.is_killed && self.child.signal(SIGTERM).is_ok() {
                 self.ending(GRACE).await;
             }
         }
@@ -98,7 +96,8 @@ impl Process {
         let _ = timeout(GRACE, async { while self.collectors.join_next().await.is_some() {} }).await;
     }
 
-    fn kill(&mut self) {
+    /// Kills the whole group at once.
+    pub fn kill(&mut self) {
         if !std::mem::replace(&mut self.is_killed, true) {
             // This fails only if the group is empty already.
             let _ = self.child.start_kill();

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 /// Enters whatever is named like a secret in the environment, the command, the URL, the claims and the arguments.
-pub(super) fn enter(file: &TargetFile, ledger: &mut Ledger) {
+pub(crate) fn enter_secrets(file: &TargetFile, ledger: &mut Ledger) {
     let inherited =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     for (name, value) in inherited.chain(file.env.clone()) {

@@ -15,7 +15,7 @@ use hopcheck_core::flow::Flow;
 
 pub(super) use self::discovery::explore;
 pub(super) use self::stage::Stage;
-use crate::player::Halt;
+use crate::player::{Halt, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
     match flow {
@@ -31,5 +31,6 @@ pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::Listing(_) => inspection::listing(stage).await,
         Flow::Identifiers(script) => inspection::identifiers(stage, script.given.of).await,
         Flow::Exposure(_) => inspection::exposure(stage).await,
+        Flow::Visit(_) => Err(skip("this flow is for clients")),
     }
 }

@@ -6,10 +6,11 @@ use hopcheck_core::flow::{Ask, Refusal, Script};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::oracle::is_loopback;
 use hopcheck_core::transcript::Party;
+use hopcheck_core::wire::schema::wrap;
 use serde_json::json;
 
 use super::Stage;
-use crate::mcp::{Lifecycle, Message, wrap};
+use crate::mcp::{Lifecycle, Message};
 use crate::player::{Halt, require, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {

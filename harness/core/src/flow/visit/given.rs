@@ -1,0 +1,111 @@
+//! The honest worlds. Each is the control for all the scenarios that are given it.
+
+use serde::Deserialize;
+
+use super::discovery::{IssuerRoute, ResourceRoute};
+use crate::source::keywords;
+
+/// An honest world. By default the challenge names a scope and the resource metadata, which is at its well-known URL.
+/// The issuer has an origin of its own, takes any kind of client and sends no `iss`. There is one tool.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
+pub struct Given {
+    /// The only way to get a client id.
+    pub client: Option<Enrolment>,
+    /// Where the resource metadata is.
+    pub resource_metadata: Option<ResourceRoute>,
+    /// Where the issuer's metadata is.
+    pub issuer_metadata: Option<IssuerRoute>,
+    /// The issuer puts `iss` in the callback.
+    pub iss: Option<Identification>,
+    /// Every party serves https.
+    pub tls: bool,
+    /// The issuer and the server offer DPoP.
+    pub dpop: bool,
+    /// What happens besides one sign-in.
+    pub then: Option<Sequel>,
+    /// What the server asks before it carries out a call.
+    pub question: Option<Question>,
+    /// What the list of tools has besides.
+    pub extra: Option<Extra>,
+}
+
+impl Given {
+    /// This world, with whatever it leaves open taken from `base`, the plainest one that the client can sign in to.
+    pub fn over(self, base: Self) -> Self {
+        Self {
+            client: self.client.or(base.client),
+            resource_metadata: self.resource_metadata.or(base.resource_metadata),
+            tls: self.tls || base.tls,
+            ..self
+        }
+    }
+}
+
+keywords! {
+    /// How the client comes by its id.
+    pub enum Enrolment {
+        /// Dynamic registration.
+        Dynamic = "dynamic",
+        /// A client ID metadata document.
+        Document = "document",
+        /// It is handed an id and a secret for the code flow.
+        PreRegistered = "pre-registered",
+        /// It is handed an id and a secret for the client credentials grant.
+        Secret = "secret",
+        /// It is handed an id and a key for that grant, with `private_key_jwt`.
+        Assertion = "assertion",
+    }
+}
+
+keywords! {
+    /// How an issuer identifies itself in the callback.
+    pub enum Identification {
+        /// It sends `iss`, and its metadata says so.
+        Advertised = "advertised",
+        /// It sends `iss`, and its metadata does not say so.
+        Unadvertised = "unadvertised",
+    }
+}
+
+keywords! {
+    /// What happens besides one sign-in.
+    pub enum Sequel {
+        /// The first two access tokens have an `expires_in` of 0, and each is good for one JSON-RPC request.
+        Expiry = "expiry",
+        /// The access token is revoked when the client first lists the tools. Its refresh token stays good.
+        Rejection = "rejection",
+        /// The access token is revoked when the client has ended, and the client is launched again.
+        Relaunch = "relaunch",
+        /// Listing the tools needs a further scope, which a 403 names.
+        StepUp = "step-up",
+        /// A second user signs in to the same running client, and has other tools.
+        SecondUser = "second-user",
+        /// The user adds a local server by a link.
+        Install = "install",
+    }
+}
+
+keywords! {
+    /// What the server asks before it carries out a call.
+    pub enum Question {
+        /// Elicitation by a form.
+        Form = "form",
+        /// Elicitation by a URL.
+        Url = "url",
+        /// Sampling.
+        Sampling = "sampling",
+        /// Nothing but to call again with a `requestState`.
+        Retry = "retry",
+    }
+}
+
+keywords! {
+    /// What the list of tools has besides `test-tool`.
+    pub enum Extra {
+        /// A second tool, with an argument that is mirrored into a header.
+        Tool = "tool",
+        /// An icon for `test-tool`, on the server's own origin.
+        Icon = "icon",
+    }
+}

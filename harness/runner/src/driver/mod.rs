@@ -1,0 +1,114 @@
+//! Runs a client's trials: by launching it for each, or through a resident process. `docs/client-drivers.md` has both.
+
+mod line;
+mod resident;
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use hopcheck_core::visit::{Ending, Event};
+
+use self::line::{Events, Line};
+use self::resident::Resident;
+use crate::target::{Launch, Output, Process};
+
+/// What a client is told for one launch.
+pub(crate) struct Order {
+    pub url: String,
+    /// The command of a client that is launched for it, without the URL.
+    pub command: Vec<String>,
+    /// A variable without a value is one that must not be inherited.
+    pub environment: Vec<(String, Option<String>)>,
+}
+
+/// What came of one launch, off the wire.
+pub(crate) struct Account {
+    pub ending: Ending,
+    pub events: Vec<Event>,
+    /// The end of what the client printed, with any secrets still in it.
+    pub output: String,
+}
+
+/// Runs one trial at a time.
+pub(crate) struct Driver<'a> {
+    folder: &'a Path,
+    /// How to start a resident process, if the client is one. Its URL is not used.
+    standing_order: Option<&'a Order>,
+    resident: Option<Resident>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(folder: &'a Path, standing_order: Option<&'a Order>) -> Self {
+        Self { folder, standing_order, resident: None }
+    }
+
+    /// Whether the next trial goes to a process that has run one before, and so may be the worse for it.
+    pub fn is_used(&self) -> bool {
+        self.resident.as_ref().is_some_and(Resident::is_used)
+    }
+
+    /// Starts the resident process, if there is to be one and it is not running.
+    pub fn warm_up(&mut self) -> io::Result<()> {
+        if let Some(order) = self.standing_order.filter(|_| self.resident.is_none()) {
+            self.resident = Some(Resident::start(self.launch(order, &order.command))?);
+        }
+        Ok(())
+    }
+
+    fn launch<'o>(&'o self, order: &'o Order, command: &'o [String]) -> Launch<'o> {
+        Launch { command, folder: self.folder, environment: &order.environment }
+    }
+
+    /// Runs the client until it ends, or until `watchdog` says what is wrong with it.
+    pub async fn run(&mut self, order: &Order, watchdog: impl Future<Output = String>) -> io::Result<Account> {
+        self.warm_up()?;
+        let Some(mut resident) = self.resident.take() else { return self.run_launched(order, watchdog).await };
+        let mut events = Events::default();
+        let ending = tokio::select! {
+            ending = resident.run(order, &mut events) => ending,
+            fault = watchdog => Ending::Lost(fault),
+        };
+        let output = resident.output.clone();
+        match ending {
+            Ending::Ended(_) => self.resident = Some(resident),
+            Ending::Lost(_) => resident.stop().await,
+        }
+        Ok(Account { ending, events: events.into_vec(), output: output.take() })
+    }
+
+    async fn run_launched(&self, order: &Order, watchdog: impl Future<Output = String>) -> io::Result<Account> {
+        let command = [&order.command[..], std::slice::from_ref(&order.url)].concat();
+        let output = Output::default();
+        let (mut process, _, mut lines) = Process::converse(self.launch(order, &command), &output)?;
+        let mut events = Events::default();
+        let listen = async {
+            while let Some(text) = lines.next().await {
+                match Line::parse(&text) {
+                    Line::Event(event) => events.push(event, &text)?,
+                    Line::Reply { .. } | Line::Other => output.push(text.as_bytes()),
+                }
+            }
+            Ok::<(), String>(())
+        };
+        // Whatever it has left behind is killed, which closes the pipe once all that it wrote has been read.
+        let end = async {
+            let ending = process.ending(Duration::MAX).await;
+            process.kill();
+            Ok(ending.unwrap_or_else(|| "ended".to_owned()))
+        };
+        let ending = tokio::select! {
+            ended = async { tokio::try_join!(listen, end) } => ended.map_or_else(Ending::Lost, |((), how)| Ending::Ended(how)),
+            fault = watchdog => Ending::Lost(fault),
+        };
+        process.stop().await;
+        Ok(Account { ending, events: events.into_vec(), output: output.take() })
+    }
+
+    /// Ends the resident process, so that the next trial gets a new one.
+    pub async fn stop(&mut self) {
+        if let Some(resident) = self.resident.take() {
+            resident.stop().await;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What lasts for a client's whole run: the CA, its key, and the callback and metadata document that we host for it.
+
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+
+use hopcheck_core::forge::KeyRing;
+use hopcheck_core::transcript::Request;
+use rcgen::KeyPair;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::task::JoinSet;
+
+use crate::Error;
+use crate::party::{Acceptors, Authority, Listener, Peer, Reply, Site, reply};
+
+pub(super) struct Home {
+    pub tls: Acceptors,
+    /// Where the client finds the certificate of the CA.
+    pub authority_file: PathBuf,
+    /// The client's keys, for `private_key_jwt`.
+    pub keys: KeyRing,
+    pub redirect_uri: String,
+    pub document_url: String,
+    scratch: TempDir,
+    _listeners: JoinSet<()>,
+}
+
+impl Home {
+    pub async fn open() -> Result<Self, Error> {
+        let scratch = crate::scratch()?;
+        let authority = Authority::new(KeyPair::generate()?)?;
+        let tls = authority.acceptors(None, Ipv4Addr::LOCALHOST.into())?;
+        let bind = |tls| Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None, tls);
+        let (callback, document) = (bind(None).await?, bind(Some(tls.clone())).await?);
+        let (redirect_uri, document_url) =
+            (format!("{}/callback", callback.origin), format!("{}/client.json", document.origin));
+        let metadata = json!({
+            "client_id": document_url,
+            "client_name": "The client under test",
+            "redirect_uris": [redirect_uri],
+            "grant_types": ["authorization_code", "refresh_token"],
+            "token_endpoint_auth_method": "none",
+        });
+        Ok(Self {
+            authority_file: authority.publish(scratch.path())?,
+            _listeners: JoinSet::from_iter([callback.serve(Page(json!({"ok": true}))), document.serve(Page(metadata))]),
+            tls,
+            keys: KeyRing::generate(),
+            redirect_uri,
+            document_url,
+            scratch,
+        })
+    }
+
+    /// A folder that is removed when the run ends.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+}
+
+/// A host with one document at every path.
+struct Page(Value);
+
+impl Site for Page {
+    const KEEPS_ALIVE: bool = false;
+
+    fn answer(&self, _: Request, _: Peer<'_>) -> Option<Reply> {
+        Some(reply(200, &self.0).into())
+    }
+}

@@ -1,0 +1,138 @@
+//! Decides which scenarios a client gets, and turns their visits into results.
+
+use std::collections::BTreeMap;
+
+use hopcheck_core::flow::Flow;
+use hopcheck_core::flow::visit::{Given, Rule, Script};
+use hopcheck_core::oracle::client::{self, has_worked, lack};
+use hopcheck_core::report::ScenarioResult;
+use hopcheck_core::visit::{Ending, Step, Visit};
+use hopcheck_core::{Revision, Ruling, Verdict};
+
+use super::trial::{Played, Theatre, Unplayed};
+use crate::Progress;
+use crate::plan::Entry;
+use crate::results::Scribe;
+
+/// A scenario, with its script for this client.
+pub(super) struct Case<'a> {
+    entry: Entry<'a>,
+    pub script: Script,
+}
+
+pub(super) struct Verdicts<'a> {
+    theatre: &'a Theatre<'a>,
+    /// The client's visit to the plainest world.
+    first: &'a Visit,
+    scribe: Scribe<'a>,
+    results: BTreeMap<usize, ScenarioResult>,
+    progress: &'a dyn Fn(Progress<'_>),
+}
+
+impl<'a> Verdicts<'a> {
+    pub fn new(theatre: &'a Theatre<'a>, first: &'a Visit, progress: &'a dyn Fn(Progress<'_>)) -> Self {
+        let revision = first.revision.unwrap_or(Revision::Mcp20260728);
+        let scribe = Scribe { plan: theatre.plan, ledger: &theatre.ledger, revision, variant: revision.as_str() };
+        Self { theatre, first, scribe, results: BTreeMap::new(), progress }
+    }
+
+    /// The scenarios that need a control. The rest are skipped on what is known already.
+    pub fn open_cases(&mut self, plainest: Given) -> Vec<Case<'a>> {
+        let plan = self.theatre.plan;
+        let mut cases = Vec::new();
+        for (place, &(check, scenario)) in plan.scenarios.iter().enumerate() {
+            let Flow::Visit(script) = &scenario.flow else { continue };
+            let case = Case {
+                entry: Entry { place, check, scenario },
+                script: Script { given: script.given.over(plainest), ..*script },
+            };
+            let undeclared = script.defence().filter(|defence| !plan.file.defences.contains(defence));
+            let undeclared = undeclared
+                .map(|name| format!("if the client has this defence, add \"{name}\" to `defences` in the target file"));
+            let known = case.script.needs().into_iter().filter(|feature| feature.shows_in_any_visit());
+            match undeclared.or_else(|| known.into_iter().find_map(|feature| lack(feature, self.first))) {
+                Some(reason) => self.settle(&case, self.scribe.bare(case.entry, &Ruling::Skipped(reason))),
+                None => cases.push(case),
+            }
+        }
+        cases
+    }
+
+    /// Settles `case` on its control where that is enough. Returns the control if its deviation is still to be played.
+    pub fn consider<'c>(&mut self, case: &Case<'_>, control: Result<&'c Played, &Unplayed>) -> Option<&'c Visit> {
+        let played = control.inspect_err(|unplayed| self.unplayed(case, unplayed)).ok()?;
+        let (script, visit) = (&case.script, &played.visit);
+        let ruling = match (&visit.ending, script.needs().into_iter().find_map(|feature| lack(feature, visit))) {
+            _ if self.is_why_control_failed(case, visit) => None,
+            (Ending::Lost(how), _) => Some(Ruling::Unclear(format!("the control failed: the client {how}"))),
+            (_, Some(reason)) => Some(Ruling::Skipped(reason)),
+            _ if has_worked(script.given, visit, self.first.reached.unwrap_or(Step::Handshake)) => None,
+            _ => Some(Ruling::Skipped(format!("this does not work even honestly: it got {}", visit.summary()))),
+        };
+        match ruling {
+            Some(ruling) => {
+                self.settle_with_output(case, self.scribe.uncontrolled(case.entry, &ruling, &visit.trial()), played)
+            }
+            None if script.deviation.is_none() => self.judge(case, visit, Ok(played)),
+            None => return Some(visit),
+        }
+        None
+    }
+
+    /// The issuer refuses what breaks some rules, so those count against a client even in a control that failed.
+    fn is_why_control_failed(&self, case: &Case<'_>, control: &Visit) -> bool {
+        let is_enforced = matches!(
+            case.script.rule,
+            Some(Rule::DocumentOffered | Rule::RedirectRegistered | Rule::NewestRefreshToken)
+        );
+        let judge = || client::judge(&case.script, case.entry.scenario.expect, control, control).ruling;
+        is_enforced && case.script.deviation.is_none() && matches!(judge(), Ruling::Broken(_))
+    }
+
+    pub fn judge(&mut self, case: &Case<'_>, control: &Visit, trial: Result<&Played, &Unplayed>) {
+        let Ok(played) = trial.inspect_err(|unplayed| self.unplayed(case, unplayed)) else { return };
+        let (Scribe { plan, revision, .. }, scenario) = (self.scribe, case.entry.scenario);
+        let mut judgement = client::judge(&case.script, scenario.expect, control, &played.visit);
+        let is_excused = case.script.is_fallback() && scenario.standing(revision, &plan.file.implements).is_none();
+        if is_excused && matches!(judgement.ruling, Ruling::Broken(_)) {
+            judgement.ruling =
+                Ruling::Skipped(format!("the client lacks this fallback, which MCP {revision} does not ask for"));
+        }
+        let control = case
+            .script
+            .deviation
+            .and(control.reached)
+            .map(|step| format!("as far as {}", step.name().unwrap_or("the handshake")));
+        self.settle_with_output(
+            case,
+            self.scribe.judged(case.entry, &judgement, &played.visit.trial(), control),
+            played,
+        );
+    }
+
+    fn unplayed(&mut self, case: &Case<'_>, unplayed: &Unplayed) {
+        let reason = unplayed.diagnosis(self.theatre).summary;
+        let ruling =
+            if matches!(unplayed, Unplayed::Unfit(_)) { Ruling::Skipped(reason) } else { Ruling::Unclear(reason) };
+        self.settle(case, self.scribe.bare(case.entry, &ruling));
+    }
+
+    /// What the client printed often says why it gave up, so it goes with whatever may be due to that.
+    fn settle_with_output(&mut self, case: &Case<'_>, mut result: ScenarioResult, played: &Played) {
+        let has_given_up = result.is_miss() && result.expect == hopcheck_core::Expect::Accept;
+        let is_wanted = has_given_up || result.verdict == Verdict::Inconclusive || self.theatre.plan.verbose;
+        if let Some(detail) = result.detail.as_mut().filter(|_| is_wanted) {
+            detail.output.clone_from(&played.output);
+        }
+        self.settle(case, result);
+    }
+
+    fn settle(&mut self, case: &Case<'_>, result: ScenarioResult) {
+        self.results.insert(case.entry.place, result);
+        (self.progress)(Progress::Played { done: self.results.len(), total: self.theatre.plan.scenarios.len() });
+    }
+
+    pub fn into_results(self) -> Vec<ScenarioResult> {
+        self.results.into_values().collect()
+    }
+}
