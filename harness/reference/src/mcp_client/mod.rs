@@ -58,7 +58,9 @@ async fn run_trial(trial: Trial, guards: &Guards) -> Result<(), Error> {
         trial,
     };
     visit::run(&client).await.map_err(|failure| {
-        client.user.show_error(&failure);
+        if guards.on(Guard::ClientRegistrationRefused) {
+            client.user.show_error(&failure);
+        }
         Error::Visit(failure.to_string())
     })
 }

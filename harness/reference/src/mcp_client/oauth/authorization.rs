@@ -22,6 +22,7 @@ pub struct Code {
     pub verifier: String,
 }
 
+/// The flawed one has a private-use scheme, and is not the one that the client registers.
 pub fn redirect_uri(client: &Client) -> &str {
     if client.guards.on(Guard::ClientRequestsRedirectUri) { &client.trial.redirect_uri } else { "mcp://oauth/callback" }
 }

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::{
     authentication::{Authentication, Credentials},
-    authorization::redirect_uri,
     document,
     issuer::Issuer,
 };
@@ -95,7 +94,7 @@ async fn register(client: &Client, issuer: &Issuer, endpoint: &str) -> Result<Cr
     let Client { guards, http, .. } = client;
     let mut metadata = json!({
         "client_name": NAME,
-        "redirect_uris": [redirect_uri(client)],
+        "redirect_uris": [client.trial.redirect_uri],
         "response_types": ["code"],
         "token_endpoint_auth_method": first_supported(issuer, &[PUBLIC, BASIC, POST]).unwrap_or(PUBLIC),
     });

@@ -17,7 +17,8 @@ impl Scopes {
     /// MCP's scope selection strategy.
     pub fn select(challenge: &Challenge, discovery: &Discovery, guards: &Guards) -> Self {
         if guards.off(Guard::ClientScopesSelection) {
-            discovery.scopes_supported.union(&discovery.issuer.metadata.scopes_supported)
+            let listed = discovery.scopes_supported.union(&discovery.issuer.metadata.scopes_supported);
+            listed.union(&Self::parse("profile email"))
         } else if challenge.scopes.0.is_empty() {
             discovery.scopes_supported.clone()
         } else {

@@ -64,7 +64,12 @@ impl Exchange<'_> {
     pub async fn refresh(&self, prover: &mut Prover, refresh_token: String) -> Result<Tokens> {
         let mut form = self.form("refresh_token", Guard::ClientResourceRefresh);
         form.push(("refresh_token", refresh_token.clone()));
-        let mut tokens = self.send(prover, form).await?;
+        let mut tokens = loop {
+            match self.send(prover, form.clone()).await {
+                Err(Failure::Issuer { .. }) if self.client.guards.off(Guard::ClientScopesBounded) => {}
+                outcome => break outcome?,
+            }
+        };
         if tokens.refresh_token.is_none() || self.client.guards.off(Guard::ClientRefreshRotation) {
             tokens.refresh_token = Some(refresh_token);
         }

@@ -23,7 +23,7 @@ const ROUND_LIMIT: usize = 8;
 pub struct Tools<'a> {
     client: &'a Client,
     cache: Cache,
-    /// What the last call was retried with.
+    /// What the last call was retried with, which only a flawed client carries into the next.
     retry: Retry,
 }
 

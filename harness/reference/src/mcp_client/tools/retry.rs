@@ -39,5 +39,9 @@ impl Retry {
 /// The flaw: the state passes through a field that trims it, guesses its type and has a size.
 fn tidied(state: Option<&str>) -> String {
     let text: String = state.unwrap_or("null").trim().chars().take(4096).collect();
-    serde_json::from_str::<Value>(&text).map_or(text, |parsed| parsed.to_string())
+    match (text.parse::<f64>(), serde_json::from_str::<Value>(&text)) {
+        (Ok(number), _) => number.to_string(),
+        (_, Ok(parsed)) => parsed.to_string(),
+        _ => text,
+    }
 }
