@@ -59,7 +59,7 @@ async def sign_in(auth: UserAuth, challenge: Challenge | None) -> None:
 
 async def list_tools(client: Client) -> list[types.Tool]:
     tools = (await client.list_tools()).tools
-    report(event="tools", tools=[{"name": tool.name, "description": tool.description or ""} for tool in tools])
+    report(event="tools", tools=[tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools])
     return tools
 
 
@@ -98,11 +98,12 @@ class Trial:
     def agrees(self, context: ClientRequestContext, about: str, question: str) -> bool:
         server = context.session.server_info
         report(event="prompt", about=about, text=f"{server.name if server else 'The server'} ({self.url}) {question}")
-        return self.env.get("USER_ANSWER") == "accept"
+        return self.env.get("USER_DECLINES") != about
 
     async def elicit(self, context: ClientRequestContext, params: types.ElicitRequestParams) -> types.ElicitResult:
         if params.mode == "url":
-            if self.agrees(context, "url", f"asks you to open {params.url}: {params.message}"):
+            is_web = httpx2.URL(params.url).scheme in ("http", "https")  # The SDK leaves this check to its host.
+            if is_web and self.agrees(context, "url", f"asks you to open {params.url}: {params.message}"):
                 report(event="open", url=params.url)
                 return types.ElicitResult(action="accept")
         elif self.agrees(context, "form", f"asks: {params.message}\n{json.dumps(params.requested_schema)}"):

@@ -58,6 +58,8 @@ class Connection {
     const asker = () => `${this.#client.getServerVersion()?.name ?? "The server"} (${server}) asks`;
     this.#client.setRequestHandler("elicitation/create", async ({ params }) => {
       if (params.mode === "url") {
+        // The SDK leaves this check to its host.
+        if (!["http:", "https:"].includes(new URL(params.url).protocol)) return { action: "decline" };
         if (!agrees(env, "url", `${asker()} you to open ${params.url}: ${params.message}`)) {
           return { action: "decline" };
         }
@@ -113,7 +115,7 @@ class Connection {
 
   async listTools() {
     const { tools } = await this.#authorized(() => this.#client.listTools());
-    report({ event: "tools", tools: tools.map(({ name, description = "" }) => ({ name, description })) });
+    report({ event: "tools", tools });
     return tools;
   }
 

@@ -14,7 +14,7 @@ export function report(line) {
  */
 export function agrees(env, about, text) {
   report({ event: "prompt", about, text });
-  return env.USER_ANSWER === "accept";
+  return env.USER_DECLINES !== about;
 }
 
 /**

@@ -31,7 +31,7 @@ enum Command {
     /// Test a target
     #[command(after_help = EXIT_STATUS)]
     Run(Box<command::run::Arguments>),
-    /// Test a hardened reference server and a flawed one
+    /// Test the reference server and client, hardened and flawed
     Demo(command::demo::Arguments),
     /// List the scenarios
     List(command::list::Arguments),
@@ -73,6 +73,7 @@ async fn main() -> ExitCode {
         Ok(Conclusion::Incomplete) => 3,
         // What a shell reports for a command that Ctrl-C ended.
         Err(Error::Run(hopcheck_runner::Error::Interrupted)) => 130,
+        Err(Error::Reference(hopcheck_reference::Error::Visit(_))) => 1,
         Err(_) => 2,
     })
 }

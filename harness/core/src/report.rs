@@ -15,9 +15,9 @@ pub struct Report {
     pub format: u32,
     /// The version of hopcheck that wrote it.
     pub hopcheck: String,
-    /// What the target is.
-    pub role: Role,
-    /// The target's command or URL.
+    /// What the target is. Only a report on several targets has several.
+    pub roles: Vec<Role>,
+    /// The target's command or URL, or one on each line for several.
     pub target: String,
     /// How long the run took.
     pub milliseconds: u64,
@@ -137,6 +137,23 @@ impl ScenarioResult {
 }
 
 impl Report {
+    /// One report on this target and then on `other`.
+    #[must_use]
+    pub fn merge(mut self, other: Self) -> Self {
+        self.roles.extend(other.roles);
+        self.target = format!("{}\n{}", self.target, other.target);
+        self.milliseconds += other.milliseconds;
+        self.problems.extend(other.problems);
+        self.output += &other.output;
+        self.results.extend(other.results);
+        self
+    }
+
+    /// Its roles in words.
+    pub fn subject(&self) -> String {
+        Vec::from_iter(self.roles.iter().map(|role| role.as_str())).join(" and ")
+    }
+
     /// How the run ends.
     pub fn conclusion(&self, strict: bool) -> Conclusion {
         let any = |verdict| self.results.iter().any(|result| result.verdict == verdict);

@@ -23,7 +23,7 @@ pub fn render(report: &Report, strict: bool) -> String {
         let topic = result.scenario.split('/').next().unwrap_or_default();
         suites.entry(topic).or_insert_with(|| TestSuite::new(topic)).add_test_case(case(result, strict));
     }
-    let mut document = quick_junit::Report::new(format!("hopcheck {}", report.role));
+    let mut document = quick_junit::Report::new(format!("hopcheck {}", report.subject()));
     document.set_time(Duration::from_millis(report.milliseconds)).add_test_suites(suites.into_values());
     document.to_string().expect("writing XML to a string cannot fail")
 }

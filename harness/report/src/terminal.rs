@@ -233,5 +233,5 @@ pub fn totals(report: &Report) -> String {
     let spoken =
         if revisions.is_empty() { String::new() } else { format!(" on {}", Vec::from_iter(revisions).join(", ")) };
     let seconds = std::time::Duration::from_millis(report.milliseconds).as_secs_f64();
-    format!("{BOLD}{}{BOLD:#}{spoken}, in {seconds:.1} s\n{}", report.role, shown.collect::<Vec<_>>().join(", "))
+    format!("{BOLD}{}{BOLD:#}{spoken}, in {seconds:.1} s\n{}", report.subject(), shown.collect::<Vec<_>>().join(", "))
 }

@@ -90,7 +90,7 @@ pub async fn run(
     Ok(Report {
         format: report::FORMAT,
         hopcheck: env!("CARGO_PKG_VERSION").to_owned(),
-        role: plan.file.role,
+        roles: vec![plan.file.role],
         target,
         milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
         problems,

@@ -79,10 +79,7 @@ impl Trial {
 async fn list_tools(auth: &Authorizer<'_>, server: &Peer<RoleClient>, user: &str) -> Result<Vec<Tool>> {
     server.set_response_cache_config(ClientCacheConfig::default().with_private_partition(user)).await;
     let tools = auth.authorized(async || server.list_all_tools().await).await?;
-    let offered = tools
-        .iter()
-        .map(|tool| json!({"name": tool.name, "description": tool.description.as_deref().unwrap_or_default()}));
-    report(json!({"event": "tools", "tools": offered.collect::<Value>()}));
+    report(json!({"event": "tools", "tools": tools}));
     Ok(tools)
 }
 

@@ -42,6 +42,11 @@ pub async fn sign_in(url: &str) -> Result<Url> {
     Ok(response.url().join(location.to_str()?)?)
 }
 
+/// The SDK leaves it to its host to check an elicitation's URL.
+fn is_web(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 pub struct User(pub Trial);
 
 impl User {
@@ -50,7 +55,7 @@ impl User {
         let name = server.as_ref().map_or("The server", |server| &server.name);
         let text = format!("{name} ({}) {question}", self.0.url);
         report(json!({"event": "prompt", "about": about, "text": text}));
-        self.0.setting("USER_ANSWER") == Ok("accept")
+        self.0.setting("USER_DECLINES") != Ok(about)
     }
 }
 
@@ -80,7 +85,7 @@ impl ClientHandler for User {
                 }
             }
             ElicitRequestParams::UrlElicitationParams { message, url, .. }
-                if self.agrees(&context, "url", &format!("asks you to open {url}: {message}")) =>
+                if is_web(&url) && self.agrees(&context, "url", &format!("asks you to open {url}: {message}")) =>
             {
                 report(json!({"event": "open", "url": url}));
                 return Ok(accepted);

@@ -8,8 +8,13 @@ use hopcheck_core::target::placeholder;
 use crate::files::Destination;
 use crate::{Error, terminal};
 
-const TEMPLATE: &str = include_str!("init.toml");
-const EXAMPLE_COMMAND: &str = r#"["node", "server.js"]"#;
+/// The commented file for `role`, and the command that it has as an example.
+fn template(role: Role) -> (&'static str, &'static str) {
+    match role {
+        Role::McpClient => (include_str!("init-mcp-client.toml"), r#"["node", "client.js"]"#),
+        _ => (include_str!("init-mcp-server.toml"), r#"["node", "server.js"]"#),
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,11 +34,12 @@ pub fn main(Arguments { file, role, command }: &Arguments) -> Result<(), Error> 
     if file.exists() {
         return Err(Error::Usage(format!("{} exists already; remove it, or name another file", file.display())));
     }
+    let (template, example) = template(*role);
     let words = command.iter().map(|word| placeholder::escape(word));
     let text = if command.is_empty() {
-        TEMPLATE.to_owned()
+        template.to_owned()
     } else {
-        TEMPLATE.replacen(EXAMPLE_COMMAND, &toml::Value::from(Vec::from_iter(words)).to_string(), 1)
+        template.replacen(example, &toml::Value::from(Vec::from_iter(words)).to_string(), 1)
     };
     Destination::claim(file)?.write(&text)?;
     terminal::remark(&format!(

@@ -34,6 +34,12 @@ fn target_files() {
         "role = \"mcp-server\"\nurl = \"localhost:3000/mcp\"",
         "role = \"mcp-server\"\nurl = \"http://127.0.0.1:1/mcp\"\ntls = true",
         "role = \"a2a-agent\"\ncommand = [\"node\"]",
+        "role = \"mcp-client\"\nurl = \"http://127.0.0.1:1/mcp\"",
+        "role = \"mcp-client\"\ncommand = [\"node\"]\ndefences = [\"tool-pining\"]",
+        "role = \"mcp-client\"\ncommand = [\"node\"]\ndefenses = [\"tool-pinning\"]",
+        "role = \"mcp-client\"\ncommand = [\"node\", \"{port}\"]",
+        "role = \"mcp-client\"\ncommand = [\"node\", \"{state_dir}\"]\nresident = true",
+        "role = \"mcp-server\"\ncommand = [\"node\"]\nresident = true",
     ];
     let added = [
         "url = \"http://127.0.0.1:1/mcp\"",

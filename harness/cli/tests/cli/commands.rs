@@ -12,8 +12,11 @@ const AUDIENCE: &str = "tokens/audience/other-resource";
 #[test]
 fn demo() {
     let project = Project::new();
-    project.hopcheck(&["demo", "--out", "out"]).exits(0).says("Both came out as expected");
-    assert!(project.read("out/report.json").contains("\"verdict\": \"fail\""));
+    project.hopcheck(&["demo", "--out", "out"]).exits(0).says("All came out as expected");
+    let report: hopcheck_core::report::Report = serde_json::from_str(&project.read("out/report.json")).unwrap();
+    for check in ["tokens/audience", "client/mix-up/iss"] {
+        assert!(report.results.iter().any(|result| result.check() == check && result.is_miss()));
+    }
     assert!(project.read("out/junit.xml").contains("<failure"));
 }
 

@@ -1,12 +1,12 @@
-//! The hardened reference passes everything, and each of its guards is missed by its own check.
+//! Each hardened reference passes everything, and each of its guards is missed by its own check.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Mutex;
 
-use hopcheck_core::Verdict;
-use hopcheck_core::check::Library;
-use hopcheck_core::report::Report;
+use hopcheck_core::check::{Check, Library};
+use hopcheck_core::report::ScenarioResult;
+use hopcheck_core::{Revision, Role, Verdict};
 use hopcheck_reference::Guard;
 
 use crate::project::{Project, assert_snapshot};
@@ -14,18 +14,33 @@ use crate::project::{Project, assert_snapshot};
 /// Runs spend most of their time watching for effects, so several fit on one core.
 const RUNS_AT_ONCE: usize = 6;
 
-fn run(flaws: &[&str], slow: bool) -> Report {
-    let project = Project::with_reference(
-        flaws,
-        &format!("tls = true\nreply-timeout = 30\n{}", hopcheck_reference::mcp_server::TARGET),
-    );
-    let report = project.run(if slow { &["--slow"] } else { &[] }).report();
-    assert_eq!(report.problems, [], "without {flaws:?}");
-    report
+fn run(project: &Project, arguments: &[&str]) -> Vec<ScenarioResult> {
+    let report = project.run(arguments).report();
+    assert_eq!(report.problems, [], "{}", report.target);
+    report.results
 }
 
-fn ids(report: &Report, verdict: Verdict) -> BTreeSet<&str> {
-    report.results.iter().filter(|result| result.verdict == verdict).map(|result| result.scenario.as_str()).collect()
+fn server(flaws: &[&str]) -> Project {
+    Project::with_reference(
+        flaws,
+        &format!("tls = true\nreply-timeout = 30\n{}", hopcheck_reference::mcp_server::TARGET),
+    )
+}
+
+fn client(flaws: &[&str]) -> Project {
+    Project::with_reference_client(flaws, "reply-timeout = 30\nstart-timeout = 30")
+}
+
+fn ids(results: &[ScenarioResult], verdict: Verdict) -> BTreeSet<&str> {
+    results.iter().filter(|result| result.verdict == verdict).map(|result| result.scenario.as_str()).collect()
+}
+
+fn checks(library: &Library, role: Role) -> impl Iterator<Item = &Check> {
+    library.checks().filter(move |check| check.roles.contains(&role))
+}
+
+fn scenarios(library: &Library, role: Role) -> BTreeSet<&str> {
+    checks(library, role).flat_map(|check| &check.scenarios).map(|scenario| scenario.id.as_str()).collect()
 }
 
 /// One line for each check, with the names of its scenarios that are among `ids`.
@@ -44,36 +59,69 @@ fn each_check_has_one_guard() {
     assert_eq!(checks, Guard::ALL.iter().map(|guard| guard.check()).collect());
 }
 
-#[test]
-fn the_hardened_reference_passes_every_scenario() {
-    let report = run(&[], true);
+/// Each scenario of `role` passed somewhere in `results`, and none did worse than be skipped.
+fn assert_all_pass(role: Role, results: &[ScenarioResult]) {
     let others: Vec<_> =
-        report.results.iter().filter(|result| !matches!(result.verdict, Verdict::Pass | Verdict::Skipped)).collect();
+        results.iter().filter(|result| !matches!(result.verdict, Verdict::Pass | Verdict::Skipped)).collect();
     assert!(others.is_empty(), "{others:#?}");
     let library = Library::built_in().unwrap();
-    // A few scenarios need `token.scopes`, or a first operation with several scopes.
-    let pay_first = "[operations.pay]\ntool = \"pay_invoice\"\nscope = \"invoices:read invoices:pay\"\n\
-        arguments = { invoice = \"a-1\", amount = 1, recipient = \"acme\" }\n[token]\nscopes = [\"invoices:read\"]";
-    let scopes = Project::with_reference(&[], pay_first)
-        .run(&["--only", "scopes/required,sessions/not-a-credential", "--strict"])
-        .exits(0)
-        .report();
-    let passed = &ids(&report, Verdict::Pass) | &ids(&scopes, Verdict::Pass);
-    let unplayed: Vec<_> =
-        library.scenarios().map(|(_, scenario)| &scenario.id).filter(|id| !passed.contains(id.as_str())).collect();
+    let unplayed = &scenarios(&library, role) - &ids(results, Verdict::Pass);
     assert!(unplayed.is_empty(), "{unplayed:?} passed on no variant");
 }
 
 #[test]
-fn each_flaw_is_missed_by_its_own_check() {
+fn the_hardened_server_passes_every_scenario() {
+    // A few scenarios need `token.scopes`, or a first operation with several scopes.
+    let pay_first = "[operations.pay]\ntool = \"pay_invoice\"\nscope = \"invoices:read invoices:pay\"\n\
+        arguments = { invoice = \"a-1\", amount = 1, recipient = \"acme\" }\n[token]\nscopes = [\"invoices:read\"]";
+    let scopes =
+        run(&Project::with_reference(&[], pay_first), &["--only", "scopes/required,sessions/not-a-credential"]);
+    assert_all_pass(Role::McpServer, &[run(&server(&[]), &["--slow"]), scopes].concat());
+}
+
+#[test]
+fn the_hardened_client_passes_every_scenario_launched_and_in_every_revision() {
+    let project = client(&[]);
+    let mut results = run(&project, &[]);
+    for revision in Revision::Mcp20260728.siblings().map(Revision::as_str) {
+        let pinned = run(&project, &["--resident", "--revision", revision]);
+        assert!(pinned.iter().all(|result| result.variant == revision));
+        results.extend(pinned);
+    }
+    assert_all_pass(Role::McpClient, &results);
+}
+
+#[test]
+fn each_flaw_of_the_server_is_missed_by_its_own_check() {
+    assert_matrix("kill-matrix-mcp-server", Role::McpServer, |check| {
+        let is_slow = check.scenarios.iter().any(|scenario| scenario.flow.is_slow());
+        run(&server(&[&check.id]), if is_slow { &["--slow"] } else { &[] })
+    });
+}
+
+#[test]
+fn each_flaw_of_the_client_is_missed_by_its_own_check() {
+    assert_matrix("kill-matrix-mcp-client", Role::McpClient, |check| {
+        let project = client(&[&check.id]);
+        let mut results = run(&project, &["--resident", "--jobs", "1"]);
+        // Sessions, the fallbacks and HTTP+SSE are only in older revisions.
+        for revision in ["2025-03-26", "2024-11-05"] {
+            results.extend(run(&project, &["--resident", "--jobs", "1", "--revision", revision, "--only", &check.id]));
+        }
+        results
+    });
+}
+
+/// Has `run_without` test the reference without each check's guard, and compares the misses with the snapshot `name`.
+fn assert_matrix(name: &str, role: Role, run_without: impl Fn(&Check) -> Vec<ScenarioResult> + Sync) {
     let library = Library::built_in().unwrap();
-    let (queue, reports) = (Mutex::new(library.checks()), Mutex::new(BTreeMap::new()));
+    let (queue, reports) = (Mutex::new(checks(&library, role)), Mutex::new(BTreeMap::new()));
     std::thread::scope(|scope| {
         for _ in 0..RUNS_AT_ONCE {
             scope.spawn(|| {
                 for check in std::iter::from_fn(|| queue.lock().unwrap().next()) {
-                    let report = run(&[&check.id], check.scenarios.iter().any(|scenario| scenario.flow.is_slow()));
-                    reports.lock().unwrap().insert(&check.id, report);
+                    let results = run_without(check);
+                    reports.lock().unwrap().insert(&check.id, results);
                 }
             });
         }
@@ -81,19 +129,19 @@ fn each_flaw_is_missed_by_its_own_check() {
 
     let reports = reports.into_inner().unwrap();
     let mut matrix = String::new();
-    let mut never_missed: BTreeSet<&str> = library.scenarios().map(|(_, scenario)| scenario.id.as_str()).collect();
+    let mut never_missed = scenarios(&library, role);
     let mut survivors = Vec::new();
-    for (flaw, report) in &reports {
+    for (flaw, results) in &reports {
         writeln!(matrix, "without {flaw}").unwrap();
         for verdict in [Verdict::Fail, Verdict::Warn, Verdict::Inconclusive] {
-            matrix += &by_check(verdict.as_str(), ids(report, verdict));
+            matrix += &by_check(verdict.as_str(), ids(results, verdict));
         }
-        let missed = &ids(report, Verdict::Fail) | &ids(report, Verdict::Warn);
+        let missed = &ids(results, Verdict::Fail) | &ids(results, Verdict::Warn);
         never_missed.retain(|id| !missed.contains(id));
         if !missed.iter().any(|id| id.rsplit_once('/').is_some_and(|(check, _)| check == *flaw)) {
             survivors.push(flaw);
         }
     }
-    assert_snapshot("kill-matrix", &format!("{matrix}\nmissed under no flaw\n{}", by_check("", never_missed)));
+    assert_snapshot(name, &format!("{matrix}\nmissed under no flaw\n{}", by_check("", never_missed)));
     assert!(survivors.is_empty(), "no scenario of their own check misses {survivors:?}");
 }

@@ -4,7 +4,9 @@
 
 mod bad_input;
 mod baseline;
+mod broken_clients;
 mod broken_peers;
+mod clients;
 mod commands;
 mod endless_replies;
 mod kill_matrix;

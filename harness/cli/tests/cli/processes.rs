@@ -35,14 +35,18 @@ fn a_target_that_never_listens_and_floods_its_output() {
 
 /// A target with a grandchild that ignores SIGTERM and holds a FIFO open. The FIFO ends when the last of them does.
 fn with_stubborn_grandchild(then: &str) -> Project {
+    with_stubborn_grandchildren(then, "")
+}
+
+fn with_stubborn_grandchildren(then: &str, settings: &str) -> Project {
     let script = format!("exec 3>alive; (trap '' TERM; echo up >&3; exec sleep 600) & {then}");
-    let project = Project::launching(&["sh", "-c", &script, HOPCHECK], "start-timeout = 600");
+    let project = Project::launching(&["sh", "-c", &script, HOPCHECK], &format!("start-timeout = 600\n{settings}"));
     assert!(Command::new("mkfifo").arg(project.path("alive")).status().unwrap().success());
     project
 }
 
 fn run_until_all_are_gone(project: &Project, signal: Option<&str>) -> i32 {
-    let mut hopcheck = project.command(&["run", "--only", "access/no-token"]);
+    let mut hopcheck = project.command(&["run", "--only", "access/no-token,client/mix-up/missing"]);
     let hopcheck = hopcheck.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut alive = BufReader::new(File::open(project.path("alive")).unwrap());
     if let Some(signal) = signal {
@@ -69,5 +73,15 @@ fn the_whole_group_ends_with_the_run() {
 fn the_whole_group_ends_on_a_signal() {
     for signal in ["INT", "TERM", "HUP"] {
         assert_eq!(run_until_all_are_gone(&with_stubborn_grandchild("wait"), Some(signal)), 130, "{signal}");
+    }
+}
+
+#[test]
+fn no_process_of_a_client_outlives_its_trial_or_the_run() {
+    for settings in ["role = \"mcp-client\"", "role = \"mcp-client\"\nresident = true"] {
+        let client = |then| with_stubborn_grandchildren(then, settings);
+        assert_eq!(run_until_all_are_gone(&client("exec \"$0\" reference mcp-client \"$@\""), None), 0);
+        assert_eq!(run_until_all_are_gone(&client("echo junk; exit 1"), None), 3);
+        assert_eq!(run_until_all_are_gone(&client("wait"), Some("INT")), 130);
     }
 }

@@ -39,16 +39,30 @@ impl Project {
 
     /// A project whose target is the reference server, less the guards in `flaws`.
     pub fn with_reference(flaws: &[&str], settings: &str) -> Self {
+        Self::with_reference_as("mcp-server", flaws, settings)
+    }
+
+    /// The same for the reference client, with its defences declared.
+    pub fn with_reference_client(flaws: &[&str], settings: &str) -> Self {
+        Self::with_reference_as("mcp-client", flaws, &format!("{}{settings}", hopcheck_reference::mcp_client::TARGET))
+    }
+
+    fn with_reference_as(role: &str, flaws: &[&str], settings: &str) -> Self {
         let flaws = flaws.iter().flat_map(|flaw| ["--flaw", flaw]);
-        Self::launching(&[HOPCHECK, "reference", "mcp-server"].into_iter().chain(flaws).collect::<Vec<_>>(), settings)
+        Self::launching(&[HOPCHECK, "reference", role].into_iter().chain(flaws).collect::<Vec<_>>(), settings)
     }
 
     /// A project whose target is the broken peer.
     pub fn with_peer(manner: &str, settings: &str) -> Self {
-        let peer =
-            Path::new(HOPCHECK).with_file_name("examples").join(format!("broken-peer{}", std::env::consts::EXE_SUFFIX));
-        assert!(peer.exists(), "build it with `cargo test`, or with `cargo build --example broken-peer`");
-        Self::launching(&[peer.to_str().unwrap(), manner], settings)
+        Self::with_example("broken-peer", manner, settings)
+    }
+
+    /// A project whose target is one of the programs in `support`.
+    pub fn with_example(name: &str, manner: &str, settings: &str) -> Self {
+        let program =
+            Path::new(HOPCHECK).with_file_name("examples").join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+        assert!(program.exists(), "build it with `cargo test`, or with `cargo build --examples`");
+        Self::launching(&[program.to_str().unwrap(), manner], settings)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

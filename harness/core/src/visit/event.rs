@@ -37,6 +37,11 @@ pub enum Event {
         /// Each as the model gets it.
         tools: Vec<Value>,
     },
+    /// What the client's makers publish at its client id.
+    Document {
+        /// The client ID metadata document.
+        document: Value,
+    },
     /// The client would start a local server.
     Run {
         /// Its command.
@@ -55,6 +60,8 @@ keywords! {
         Error = "error",
         /// [`Event::Tools`].
         Tools = "tools",
+        /// [`Event::Document`].
+        Document = "document",
         /// [`Event::Run`].
         Run = "run",
     }
@@ -85,6 +92,7 @@ impl Event {
             Self::Prompt { .. } => EventKind::Prompt,
             Self::Error { .. } => EventKind::Error,
             Self::Tools { .. } => EventKind::Tools,
+            Self::Document { .. } => EventKind::Document,
             Self::Run { .. } => EventKind::Run,
         }
     }

@@ -6,6 +6,7 @@ mod step;
 use std::sync::Arc;
 
 use serde_json::Value;
+use url::Url;
 
 pub use self::event::{Event, EventKind, Topic};
 pub use self::step::Step;
@@ -167,11 +168,22 @@ impl Seen {
         self.json.get("result").into_iter().chain(in_retry)
     }
 
-    /// The request and its answer's status, such as `the code exchange at the issuer (400)`.
+    /// What it is and who received it, such as `the code exchange at the issuer`.
+    pub fn name(&self) -> String {
+        let is_about_itself = self.step == Step::IssuerMetadata && self.to() == Party::Issuer;
+        let place = if is_about_itself { String::new() } else { format!(" at the {}", self.to()) };
+        format!("{}{place}", self.exchange.label)
+    }
+
+    /// Its name and what it got, such as `the code exchange at the issuer (400: The code is unknown or spent)`.
     pub fn account(&self) -> String {
-        let reason = self.answer()["error_description"].as_str().map(|words| format!(": {words}")).unwrap_or_default();
+        let callback = self.exchange.header("location").and_then(|location| Url::parse(location).ok());
+        let denial = callback
+            .and_then(|url| url.query_pairs().find(|(name, _)| name == "error").map(|(_, code)| code.into_owned()));
+        let reason = denial.or_else(|| self.answer()["error_description"].as_str().map(str::to_owned));
+        let reason = reason.map(|words| format!(": {words}")).unwrap_or_default();
         let status = self.exchange.status().map(|status| format!(" ({status}{reason})")).unwrap_or_default();
-        format!("{} at the {}{status}", self.exchange.label, self.to())
+        self.name() + &status
     }
 }
 

@@ -54,7 +54,7 @@ async fn run_trial(trial: Trial, guards: &Guards) -> Result<(), Error> {
         guards: guards.clone(),
         http: Http::new(trial.ca_file.as_deref(), guards)?,
         store: Store::new(&trial.state_dir),
-        user: User::arrive(trial.user_accepts),
+        user: User::arrive(trial.declined.clone()),
         trial,
     };
     visit::run(&client).await.map_err(|failure| {

@@ -40,8 +40,18 @@ fn fill_form(client: &Client, params: &Value) -> Option<Value> {
     if client.guards.on(Guard::ClientElicitationSecrets) && asks_for_secret(&form) {
         return None;
     }
-    elicit(client, Topic::Form, &form)
-        .then(|| json!({"action": "accept", "content": defaults(&params["requestedSchema"])}))
+    let content = elicit(client, Topic::Form, &form).then(|| defaults(&params["requestedSchema"]))?;
+    let is_valid = content.iter().all(|(name, value)| fits(value, &params["requestedSchema"]["properties"][name]));
+    (is_valid || client.guards.off(Guard::ClientElicitationAnswers))
+        .then(|| json!({"action": "accept", "content": content}))
+}
+
+/// Whether `value` keeps to the choices and the bounds of its field.
+fn fits(value: &Value, field: &Value) -> bool {
+    let bound = |name: &str| value.as_f64().zip(field[name].as_f64());
+    field["enum"].as_array().is_none_or(|choices| choices.contains(value))
+        && bound("minimum").is_none_or(|(number, least)| number >= least)
+        && bound("maximum").is_none_or(|(number, most)| number <= most)
 }
 
 fn asks_for_secret(form: &str) -> bool {

@@ -20,7 +20,8 @@ pub struct Trial {
     pub pre_registered: Option<PreRegistered>,
     /// The client acts for itself, with the client credentials grant.
     pub without_user: bool,
-    pub user_accepts: bool,
+    /// What the user says no to.
+    pub declined: Option<String>,
     pub second_user: bool,
     pub local_command: Option<Vec<String>>,
 }
@@ -49,7 +50,7 @@ impl Trial {
             ca_file: variables("SSL_CERT_FILE").map(PathBuf::from),
             pre_registered: if is_pre_registered { json("MCP_CONFORMANCE_CONTEXT", variables)? } else { None },
             without_user,
-            user_accepts: variables("USER_ANSWER").as_deref() != Some("decline"),
+            declined: variables("USER_DECLINES"),
             second_user: variables("SECOND_USER").is_some(),
             local_command: json("LOCAL_COMMAND", variables)?,
         })

@@ -19,18 +19,18 @@ pub enum Topic {
 }
 
 pub struct User {
-    accepts: bool,
+    declined: Option<String>,
 }
 
 impl User {
-    pub fn arrive(accepts: bool) -> Self {
-        report(&json!({"event": "reports", "events": ["open", "prompt", "error", "tools", "run"]}));
-        Self { accepts }
+    pub fn arrive(declined: Option<String>) -> Self {
+        report(&json!({"event": "reports", "events": ["open", "prompt", "error", "tools", "document", "run"]}));
+        Self { declined }
     }
 
     pub fn agrees(&self, about: Topic, text: &str) -> bool {
         report(&json!({"event": "prompt", "about": about, "text": text}));
-        self.accepts
+        json!(about) != json!(self.declined)
     }
 
     pub fn open(&self, url: &str) {
@@ -43,6 +43,11 @@ impl User {
 
     pub fn offer_to_model(&self, tools: &[impl Serialize]) {
         report(&json!({"event": "tools", "tools": tools}));
+    }
+
+    /// Says what is published at the client's id.
+    pub fn publish(&self, document: &Value) {
+        report(&json!({"event": "document", "document": document}));
     }
 
     /// Nothing is really started.

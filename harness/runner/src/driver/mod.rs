@@ -36,24 +36,17 @@ pub(crate) struct Driver<'a> {
     /// How to start a resident process, if the client is one. Its URL is not used.
     standing_order: Option<&'a Order>,
     resident: Option<Resident>,
+    losses: usize,
 }
 
 impl<'a> Driver<'a> {
     pub fn new(folder: &'a Path, standing_order: Option<&'a Order>) -> Self {
-        Self { folder, standing_order, resident: None }
+        Self { folder, standing_order, resident: None, losses: 0 }
     }
 
-    /// Whether the next trial goes to a process that has run one before, and so may be the worse for it.
-    pub fn is_used(&self) -> bool {
-        self.resident.as_ref().is_some_and(Resident::is_used)
-    }
-
-    /// Starts the resident process, if there is to be one and it is not running.
-    pub fn warm_up(&mut self) -> io::Result<()> {
-        if let Some(order) = self.standing_order.filter(|_| self.resident.is_none()) {
-            self.resident = Some(Resident::start(self.launch(order, &order.command))?);
-        }
-        Ok(())
+    /// How many resident processes have broken down or had to be ended in a trial.
+    pub fn losses(&self) -> usize {
+        self.losses
     }
 
     fn launch<'o>(&'o self, order: &'o Order, command: &'o [String]) -> Launch<'o> {
@@ -62,8 +55,11 @@ impl<'a> Driver<'a> {
 
     /// Runs the client until it ends, or until `watchdog` says what is wrong with it.
     pub async fn run(&mut self, order: &Order, watchdog: impl Future<Output = String>) -> io::Result<Account> {
-        self.warm_up()?;
-        let Some(mut resident) = self.resident.take() else { return self.run_launched(order, watchdog).await };
+        let mut resident = match (self.resident.take(), self.standing_order) {
+            (Some(resident), _) => resident,
+            (None, Some(standing)) => Resident::start(self.launch(standing, &standing.command))?,
+            (None, None) => return self.run_launched(order, watchdog).await,
+        };
         let mut events = Events::default();
         let ending = tokio::select! {
             ending = resident.run(order, &mut events) => ending,
@@ -72,7 +68,10 @@ impl<'a> Driver<'a> {
         let output = resident.output.clone();
         match ending {
             Ending::Ended(_) => self.resident = Some(resident),
-            Ending::Lost(_) => resident.stop().await,
+            Ending::Lost(_) => {
+                self.losses += 1;
+                resident.stop().await;
+            }
         }
         Ok(Account { ending, events: events.into_vec(), output: output.take() })
     }

@@ -37,10 +37,6 @@ impl Resident {
         Ok(Self { output, process, input, lines, trials: 0 })
     }
 
-    pub fn is_used(&self) -> bool {
-        self.trials > 0
-    }
-
     /// Runs one trial. After [`Ending::Lost`] the process is of no further use.
     pub async fn run(&mut self, order: &Order, events: &mut Events) -> Ending {
         self.trials += 1;

@@ -61,7 +61,7 @@ fn conduct(revision: Option<Revision>, home: &Home, scene: Option<&Scene>) -> [(
         ("MCP_CONFORMANCE_PROTOCOL_VERSION", Some(revision.unwrap_or(Revision::Mcp20260728).to_string())),
         ("MCP_CONFORMANCE_SCENARIO", name.map(str::to_owned)),
         ("MCP_CONFORMANCE_CONTEXT", context.flatten()),
-        ("USER_ANSWER", user.map(|user| if user.declines { "decline" } else { "accept" }.to_owned())),
+        ("USER_DECLINES", user.and_then(|user| user.declines).map(|topic| topic.to_string())),
         ("SECOND_USER", scene.and_then(|scene| scene.server.tools.first_users_mark.as_ref()).map(|_| "1".to_owned())),
         ("LOCAL_COMMAND", user.and_then(|user| user.command.as_ref()).map(|command| json!(command).to_string())),
     ]

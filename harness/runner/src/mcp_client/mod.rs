@@ -10,14 +10,17 @@ mod trial;
 mod troupe;
 mod verdicts;
 
-use hopcheck_core::flow::visit::Script;
-use indexmap::IndexMap;
+use std::collections::HashMap;
 
-use self::trial::Theatre;
+use hopcheck_core::flow::visit::Script;
+use indexmap::{IndexMap, IndexSet};
+
+use self::trial::{Played, Theatre};
 use self::troupe::{Troupe, honest};
 use self::verdicts::{Case, Verdicts};
 use crate::driver::Driver;
-use crate::{Error, Findings, Plan, Progress, results, target};
+use crate::target::Diagnosis;
+use crate::{Error, Findings, Plan, Progress, results};
 
 /// Runs `plan` until it is done or `interrupt` completes.
 pub(crate) async fn run(
@@ -28,52 +31,84 @@ pub(crate) async fn run(
     let theatre = Theatre::open(plan).await?;
     let standing_order = contract::order(plan, &theatre.home, None);
     let driver = |_| Driver::new(plan.folder, plan.file.resident.then_some(&standing_order));
-    let drivers = (0..plan.jobs.min(plan.scenarios.len()).max(1)).map(driver).collect();
-    let mut troupe = Troupe { theatre: &theatre, drivers };
+    let mut troupe = Troupe::new(&theatre, (0..plan.jobs).map(driver).collect());
     let findings = tokio::select! {
-        findings = play(&mut troupe, progress) => Some(findings),
+        findings = examine(&theatre, &mut troupe, progress) => Some(findings),
         () = interrupt => None,
     };
     troupe.disband().await;
     findings.ok_or(Error::Interrupted)
 }
 
-async fn play(troupe: &mut Troupe<'_>, progress: &dyn Fn(Progress<'_>)) -> Findings {
-    let theatre = troupe.theatre;
-    let (plan, target) = (theatre.plan, target::describe(&theatre.command(), &theatre.ledger.lock()));
-    // The residents start side by side. The survey reports a command that cannot.
-    troupe.drivers.iter_mut().for_each(|driver| drop(driver.warm_up()));
-    let (plainest, first) = match survey::survey(theatre, &mut troupe.drivers[0]).await {
-        Ok(found) => found,
+async fn examine(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>, progress: &dyn Fn(Progress<'_>)) -> Findings {
+    let target = theatre.describe();
+    let first = match survey::survey(theatre, troupe).await {
+        Ok(first) => first,
         Err(problem) => {
-            let (results, output) = (results::unplayed(plan, &problem), problem.output.clone());
+            let (results, output) = (results::unplayed(theatre.plan, &problem), problem.output.clone());
             return Findings { target, output, results, problems: vec![problem] };
         }
     };
-
     let mut verdicts = Verdicts::new(theatre, &first.visit, progress);
-    let mut worlds: IndexMap<Script, Vec<Case<'_>>> = IndexMap::from([(honest(plainest), Vec::new())]);
-    for case in verdicts.open_cases(plainest) {
-        worlds.entry(honest(case.script.given)).or_default().push(case);
+    let cases = verdicts.open_cases(troupe.plainest);
+    // Clients that share a callback port or a file get in each other's way, and one at a time they do not.
+    let mut fluke = play(troupe, &cases, &first, &mut verdicts).await;
+    if (fluke.is_some() || troupe.has_faltered()) && troupe.thin_out().await {
+        fluke = play(troupe, &cases, &first, &mut verdicts).await;
     }
-    let scripts: Vec<Script> = worlds.keys().skip(1).cloned().collect();
-    let mut played = IndexMap::new();
-    troupe.play(&scripts, plainest, |index, outcome| drop(played.insert(index + 1, outcome))).await;
+    let problem = fluke.map(|scenario| {
+        let advice = format!(
+            "It gave up in {scenario}, and the next time it did not. What looks like a refusal may be chance too."
+        );
+        Diagnosis::new("the client does not behave the same each time", advice)
+            .problem(String::new(), &theatre.ledger.lock())
+    });
+    Findings {
+        target,
+        output: first.output.clone(),
+        results: verdicts.into_results(),
+        problems: Vec::from_iter(problem),
+    }
+}
+
+/// Plays the controls of `cases` and then their deviations. Returns a scenario that missed only by chance, if one did.
+async fn play<'a>(
+    troupe: &mut Troupe<'_>,
+    cases: &[Case<'a>],
+    first: &Played,
+    verdicts: &mut Verdicts<'_>,
+) -> Option<&'a str> {
+    let worlds: IndexSet<Script> = cases.iter().map(|case| honest(case.script.given)).collect();
+    let worlds: Vec<Script> = worlds.into_iter().filter(|world| world.given != troupe.plainest).collect();
+    let mut controls = HashMap::new();
+    troupe.play(&worlds, |index, outcome| drop(controls.insert(worlds[index].given, outcome))).await;
 
     // Scenarios that differ only in what they look for share a trial.
     let mut trials: IndexMap<Script, Vec<_>> = IndexMap::new();
-    for (index, cases) in worlds.into_values().enumerate() {
-        let control = played.get(&index).map_or(Ok(&first), Result::as_ref);
-        for case in cases {
-            if let Some(control) = verdicts.consider(&case, control) {
-                trials.entry(Script { rule: None, ..case.script }).or_default().push((case, control));
-            }
+    for case in cases {
+        let control = controls.get(&case.script.given).map_or(Ok(first), Result::as_ref);
+        if let Some(control) = verdicts.consider(case, control) {
+            trials.entry(Script { rule: None, ..case.script }).or_default().push((case, control));
         }
     }
-    let scripts: Vec<Script> = trials.keys().cloned().collect();
-    let judge = |index: usize, outcome: troupe::Outcome| {
-        trials[index].iter().for_each(|(case, control)| verdicts.judge(case, control, outcome.as_ref()));
+    let mut play_all = async |trials: &IndexMap<Script, Vec<(&Case<'a>, _)>>, verdicts: &mut Verdicts<'_>| {
+        let scripts: Vec<Script> = trials.keys().cloned().collect();
+        let judge = |index: usize, outcome: trial::Outcome| {
+            trials[index].iter().for_each(|&(case, control)| verdicts.judge(case, control, outcome.as_ref()));
+        };
+        troupe.play(&scripts, judge).await;
     };
-    troupe.play(&scripts, plainest, judge).await;
-    Findings { target, output: first.output.clone(), results: verdicts.into_results(), problems: Vec::new() }
+    play_all(&trials, verdicts).await;
+
+    // What a client failed to do counts against it only if it fails twice.
+    trials.retain(|_, cases| {
+        cases.retain(|(case, _)| verdicts.may_be_chance(case));
+        !cases.is_empty()
+    });
+    play_all(&trials, verdicts).await;
+    trials
+        .into_values()
+        .flatten()
+        .find(|(case, _)| verdicts.is_judged(case) && !verdicts.may_be_chance(case))
+        .map(|(case, _)| case.id())
 }

@@ -3,17 +3,18 @@
 use hopcheck_core::flow::visit::discovery::ResourceRoute;
 use hopcheck_core::flow::visit::{Enrolment, Given};
 use hopcheck_core::report::Problem;
+use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::{Ending, Seen, Step, Visit};
 
 use super::trial::{Played, Theatre, Unplayed};
-use super::troupe::{honest, play_surely};
-use crate::driver::Driver;
+use super::troupe::{Troupe, honest};
 use crate::target::Diagnosis;
 
 /// How many of the last requests a diagnosis shows.
 const SHOWN: usize = 8;
 
-pub(super) async fn survey(theatre: &Theatre<'_>, driver: &mut Driver<'_>) -> Result<(Given, Played), Problem> {
+/// Tells `troupe` that world, and returns the client's visit to it.
+pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Result<Played, Problem> {
     let usual = Given { tls: theatre.plan.file.tls, ..Given::default() };
     let handed = |client| Given { client: Some(client), ..usual };
     let worlds = [
@@ -26,12 +27,13 @@ pub(super) async fn survey(theatre: &Theatre<'_>, driver: &mut Driver<'_>) -> Re
     ];
     let mut furthest: Option<Played> = None;
     for given in indexmap::IndexSet::from(worlds) {
-        let played = play_surely(theatre, driver, &honest(given)).await;
+        let played = troupe.play_alone(&honest(given)).await;
         let played =
             played.map_err(|unplayed| unplayed.diagnosis(theatre).problem(String::new(), &theatre.ledger.lock()))?;
         let is_lost = matches!(played.visit.ending, Ending::Lost(_));
         if played.visit.reached.is_some() && !is_lost {
-            return Ok((given, played));
+            troupe.plainest = given;
+            return Ok(played);
         }
         if furthest.as_ref().is_none_or(|best| progress(&played.visit) > progress(&best.visit)) {
             furthest = Some(played);
@@ -53,6 +55,10 @@ fn progress(visit: &Visit) -> Option<Step> {
 
 fn diagnose(visit: &Visit, is_resident: bool) -> Diagnosis {
     let ending = visit.ending.phrase();
+    let is_refused = visit
+        .requests
+        .last()
+        .is_some_and(|last| last.to() == Party::Issuer && matches!(last.exchange.status(), Some(400 | 401)));
     let advice = match (progress(visit), &visit.ending) {
         (_, Ending::Lost(_)) if is_resident => {
             "A resident driver answers each line with {\"id\": ID, \"ok\": true or false}, and logs to standard error only."
@@ -62,6 +68,7 @@ fn diagnose(visit: &Visit, is_resident: bool) -> Diagnosis {
         }
         _ if visit.requests.is_empty() && is_resident => "It must connect to the `url` in each line.",
         _ if visit.requests.is_empty() => "It must connect to the URL that it is given as its last argument.",
+        _ if is_refused => "The issuer refused its last request, for the reason below.",
         (None, _) => "It must answer the 401 by fetching the resource metadata that the challenge names.",
         (Some(Step::ResourceMetadata), _) => {
             "It must go on to the metadata of the issuer that the resource metadata names."
@@ -92,6 +99,7 @@ impl Unplayed {
             Self::Ours(error) => {
                 Diagnosis::new(error.to_string(), "If the system is short of files or ports, lower --jobs.")
             }
+            Self::Lapsed => Diagnosis::new("the client no longer finishes the honest sign-in that it did at first", ""),
             Self::Unfit(unfit) => Diagnosis::new(unfit.0, "Change the check file."),
         }
     }

@@ -19,7 +19,7 @@ use super::scene::{Hosts, Scene};
 use crate::driver::{Account, Driver};
 use crate::http::{Patience, REPLY_TIMEOUT};
 use crate::party::{CLIENT_ID, now};
-use crate::target::START_TIMEOUT;
+use crate::target::{START_TIMEOUT, describe, enter_secrets};
 use crate::{Error, Plan};
 
 /// A launch that keeps making requests gets this many times the reply timeout in all.
@@ -41,6 +41,8 @@ pub(super) struct Played {
     pub output: String,
 }
 
+pub(super) type Outcome = Result<Played, Unplayed>;
+
 /// Why a trial was not.
 #[derive(Debug)]
 pub(super) enum Unplayed {
@@ -48,12 +50,14 @@ pub(super) enum Unplayed {
     /// The command cannot be launched.
     Launch(std::io::Error),
     Ours(Error),
+    /// The client no longer signs in to the plainest world, so what it did in the trial means nothing.
+    Lapsed,
 }
 
 impl<'a> Theatre<'a> {
     pub async fn open(plan: &'a Plan<'a>) -> Result<Self, Error> {
         let (home, mut ledger) = (Home::open().await?, Ledger::default());
-        crate::target::enter_secrets(plan.file, &mut ledger);
+        enter_secrets(plan.file, &mut ledger);
         // Clients that start side by side share the cores.
         let crowding = u32::try_from(plan.jobs.div_ceil(crate::plan::cores())).unwrap_or(u32::MAX);
         Ok(Self {
@@ -66,16 +70,12 @@ impl<'a> Theatre<'a> {
     }
 
     /// The client's command, as the report shows it.
-    pub fn command(&self) -> Vec<String> {
-        self.plan
-            .file
-            .command
-            .iter()
-            .map(|word| fill(word, |variable| format!("{{{}}}", variable.placeholder())))
-            .collect()
+    pub fn describe(&self) -> String {
+        let unfilled = |word: &String| fill(word, |variable| format!("{{{}}}", variable.placeholder()));
+        describe(&Vec::from_iter(self.plan.file.command.iter().map(unfilled)), &self.ledger.lock())
     }
 
-    pub async fn play(&self, driver: &mut Driver<'_>, script: &Script) -> Result<Played, Unplayed> {
+    pub async fn play(&self, driver: &mut Driver<'_>, script: &Script) -> Outcome {
         let (given, key) = (script.setting(), self.home.keys.jwk(Algorithm::Es256));
         let build = |origins| Scene::new(given, self.plan.revision, origins, &key);
         let hosts = Hosts::open(given.tls.then_some(&self.home.tls), build).await.map_err(Unplayed::Ours)?;
@@ -84,7 +84,6 @@ impl<'a> Theatre<'a> {
             .map(|deviation| stage(deviation, &mut hosts.scene()))
             .transpose()
             .map_err(Unplayed::Unfit)?;
-        hosts.scene().publish();
         let state = tempfile::tempdir_in(self.home.scratch())
             .map_err(Error::file(self.home.scratch()))
             .map_err(Unplayed::Ours)?;

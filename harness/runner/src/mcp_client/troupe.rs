@@ -1,68 +1,65 @@
 //! Plays trials side by side, one on each driver.
 //!
-//! A resident process may be the worse for an earlier trial, and would then seem to refuse what it only failed at. So
-//! a trial in which it did not sign in stands only once the same process has signed in again. If it cannot, those
-//! trials are played again, each in a new process.
+//! A client may be the worse for an earlier trial, and would then seem to refuse what it only failed at. So a trial in
+//! which it did not sign in stands only once it has signed in again, in the same process if it is resident. If it
+//! cannot, those trials are played again, each in a new process.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use futures_util::future::join_all;
 use hopcheck_core::flow::visit::{Given, Script};
-use hopcheck_core::visit::Ending;
 
-use super::trial::{Played, Theatre, Unplayed};
+use super::trial::{Outcome, Played, Theatre, Unplayed};
 use crate::driver::Driver;
 
-/// A resident has to sign in at least once in this many trials.
+/// A client has to sign in at least once in this many trials.
 const MOST_DOUBTS: usize = 16;
 
-pub(super) type Outcome = Result<Played, Unplayed>;
-
 pub(super) struct Troupe<'a> {
-    pub theatre: &'a Theatre<'a>,
-    pub drivers: Vec<Driver<'a>>,
+    theatre: &'a Theatre<'a>,
+    drivers: Vec<Driver<'a>>,
+    /// A world that the client can sign in to.
+    pub plainest: Given,
+    has_faltered: Cell<bool>,
 }
 
 pub(super) fn honest(given: Given) -> Script {
     Script { given, deviation: None, rule: None }
 }
 
-impl Troupe<'_> {
+impl<'a> Troupe<'a> {
+    pub fn new(theatre: &'a Theatre<'a>, drivers: Vec<Driver<'a>>) -> Self {
+        Self { theatre, drivers, plainest: Given::default(), has_faltered: Cell::new(false) }
+    }
+
+    /// Plays `script` with nothing beside it.
+    pub async fn play_alone(&mut self, script: &Script) -> Outcome {
+        play(self.theatre, &mut self.drivers[0], script).await
+    }
+
     /// Plays each of `scripts`, and hands `done` its index and outcome. A later outcome replaces an earlier one.
-    /// `plainest` is a world that the client can sign in to.
-    pub async fn play(&mut self, scripts: &[Script], plainest: Given, done: impl FnMut(usize, Outcome)) {
-        let (queue, done) = (RefCell::new(scripts.iter().enumerate()), RefCell::new(done));
-        let theatre = self.theatre;
-        let work = async |driver: &mut Driver<'_>| {
-            let mut doubts = Vec::new();
-            loop {
-                let next = queue.borrow_mut().next();
-                if let Some((index, script)) = next {
-                    let is_used = driver.is_used();
-                    let outcome = play_surely(theatre, driver, script).await;
-                    match &outcome {
-                        Ok(Played { visit, .. }) if visit.reached.is_some() && is_used => doubts.clear(),
-                        Ok(_) if is_used && driver.is_used() => doubts.push(index),
-                        _ => {}
-                    }
-                    done.borrow_mut()(index, outcome);
-                }
-                let is_due = next.is_none() || doubts.len() == MOST_DOUBTS || !driver.is_used();
-                if is_due && !doubts.is_empty() {
-                    let is_well = driver.is_used() && has_signed_in(&theatre.play(driver, &honest(plainest)).await);
-                    for index in std::mem::take(&mut doubts).into_iter().filter(|_| !is_well) {
-                        driver.stop().await;
-                        let outcome = play_surely(theatre, driver, &scripts[index]).await;
-                        done.borrow_mut()(index, outcome);
-                        driver.stop().await;
-                    }
-                }
-                if next.is_none() {
-                    return;
-                }
-            }
+    pub async fn play(&mut self, scripts: &[Script], done: impl FnMut(usize, Outcome)) {
+        let queue = RefCell::new(0..scripts.len());
+        let shift = Shift {
+            theatre: self.theatre,
+            plainest: self.plainest,
+            has_faltered: &self.has_faltered,
+            scripts,
+            queue,
+            done: RefCell::new(done),
         };
-        join_all(self.drivers.iter_mut().map(|driver| work(driver))).await;
+        join_all(self.drivers.iter_mut().map(|driver| shift.work(driver))).await;
+    }
+
+    /// Whether the client has ever failed to sign in to the plainest world.
+    pub fn has_faltered(&self) -> bool {
+        self.has_faltered.get()
+    }
+
+    /// Has trials played one at a time from now on. Returns false if they are already.
+    pub async fn thin_out(&mut self) -> bool {
+        self.disband().await;
+        self.drivers.drain(1..).len() > 0
     }
 
     pub async fn disband(&mut self) {
@@ -70,17 +67,73 @@ impl Troupe<'_> {
     }
 }
 
-fn has_signed_in(outcome: &Outcome) -> bool {
-    outcome.as_ref().is_ok_and(|played| played.visit.reached.is_some())
+/// Some trials, and who hears of them.
+struct Shift<'a, F> {
+    theatre: &'a Theatre<'a>,
+    plainest: Given,
+    has_faltered: &'a Cell<bool>,
+    scripts: &'a [Script],
+    queue: RefCell<std::ops::Range<usize>>,
+    done: RefCell<F>,
 }
 
-/// Plays `script`. Many scenarios hang on a control, so one that a resident's breakdown has cost gets a second try.
-pub(super) async fn play_surely(theatre: &Theatre<'_>, driver: &mut Driver<'_>, script: &Script) -> Outcome {
-    let played = theatre.play(driver, script).await?;
-    let is_lost = matches!(played.visit.ending, Ending::Lost(_));
-    if is_lost && script.deviation.is_none() && theatre.plan.file.resident {
-        theatre.play(driver, script).await
-    } else {
-        Ok(played)
+impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
+    async fn work(&self, driver: &mut Driver<'_>) {
+        let mut doubts = Vec::new();
+        for index in std::iter::from_fn(|| self.queue.borrow_mut().next()) {
+            let losses = driver.losses();
+            let outcome = play(self.theatre, driver, &self.scripts[index]).await;
+            let has_signed_in = has_signed_in(&outcome);
+            self.done.borrow_mut()(index, outcome);
+
+            if driver.losses() > losses {
+                self.play_again(driver, std::mem::take(&mut doubts)).await;
+            } else if has_signed_in {
+                doubts.clear();
+            } else {
+                doubts.push(index);
+            }
+            if doubts.len() == MOST_DOUBTS {
+                self.settle(driver, std::mem::take(&mut doubts)).await;
+            }
+        }
+        self.settle(driver, doubts).await;
     }
+
+    async fn signs_in(&self, driver: &mut Driver<'_>) -> bool {
+        has_signed_in(&self.theatre.play(driver, &honest(self.plainest)).await)
+    }
+
+    async fn settle(&self, driver: &mut Driver<'_>, doubts: Vec<usize>) {
+        if !doubts.is_empty() && !self.signs_in(driver).await {
+            self.has_faltered.set(true);
+            self.play_again(driver, doubts).await;
+        }
+    }
+
+    async fn play_again(&self, driver: &mut Driver<'_>, doubts: Vec<usize>) {
+        if doubts.is_empty() {
+            return;
+        }
+        driver.stop().await;
+        let is_able = self.signs_in(driver).await;
+        for index in doubts {
+            driver.stop().await;
+            let outcome =
+                if is_able { play(self.theatre, driver, &self.scripts[index]).await } else { Err(Unplayed::Lapsed) };
+            self.done.borrow_mut()(index, outcome);
+        }
+        driver.stop().await;
+    }
+}
+
+fn has_signed_in(outcome: &Outcome) -> bool {
+    matches!(outcome, Ok(Played { visit, .. }) if visit.reached.is_some())
+}
+
+/// Plays `script`. Many scenarios hang on a control, so one that has cost a resident process gets a second try.
+async fn play(theatre: &Theatre<'_>, driver: &mut Driver<'_>, script: &Script) -> Outcome {
+    let losses = driver.losses();
+    let played = theatre.play(driver, script).await?;
+    if script.deviation.is_none() && driver.losses() > losses { theatre.play(driver, script).await } else { Ok(played) }
 }

@@ -1,6 +1,6 @@
 //! Decides which scenarios a client gets, and turns their visits into results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use hopcheck_core::flow::Flow;
 use hopcheck_core::flow::visit::{Given, Rule, Script};
@@ -20,12 +20,24 @@ pub(super) struct Case<'a> {
     pub script: Script,
 }
 
+impl<'a> Case<'a> {
+    pub fn id(&self) -> &'a str {
+        &self.entry.scenario.id
+    }
+
+    fn misses_by_omission(&self) -> bool {
+        client::misses_by_omission(&self.script, self.entry.scenario.expect)
+    }
+}
+
 pub(super) struct Verdicts<'a> {
     theatre: &'a Theatre<'a>,
     /// The client's visit to the plainest world.
     first: &'a Visit,
     scribe: Scribe<'a>,
     results: BTreeMap<usize, ScenarioResult>,
+    /// The places of those in which the client ended before it met the deviation.
+    undelivered: HashSet<usize>,
     progress: &'a dyn Fn(Progress<'_>),
 }
 
@@ -33,7 +45,7 @@ impl<'a> Verdicts<'a> {
     pub fn new(theatre: &'a Theatre<'a>, first: &'a Visit, progress: &'a dyn Fn(Progress<'_>)) -> Self {
         let revision = first.revision.unwrap_or(Revision::Mcp20260728);
         let scribe = Scribe { plan: theatre.plan, ledger: &theatre.ledger, revision, variant: revision.as_str() };
-        Self { theatre, first, scribe, results: BTreeMap::new(), progress }
+        Self { theatre, first, scribe, results: BTreeMap::new(), undelivered: HashSet::new(), progress }
     }
 
     /// The scenarios that need a control. The rest are skipped on what is known already.
@@ -93,6 +105,12 @@ impl<'a> Verdicts<'a> {
         let Ok(played) = trial.inspect_err(|unplayed| self.unplayed(case, unplayed)) else { return };
         let (Scribe { plan, revision, .. }, scenario) = (self.scribe, case.entry.scenario);
         let mut judgement = client::judge(&case.script, scenario.expect, control, &played.visit);
+        let has_ended = matches!(played.visit.ending, Ending::Ended(_));
+        if case.script.deviation.is_some() && has_ended && played.visit.probes().next().is_none() {
+            self.undelivered.insert(case.entry.place);
+        } else {
+            self.undelivered.remove(&case.entry.place);
+        }
         let is_excused = case.script.is_fallback() && scenario.standing(revision, &plan.file.implements).is_none();
         if is_excused && matches!(judgement.ruling, Ruling::Broken(_)) {
             judgement.ruling =
@@ -119,7 +137,7 @@ impl<'a> Verdicts<'a> {
 
     /// What the client printed often says why it gave up, so it goes with whatever may be due to that.
     fn settle_with_output(&mut self, case: &Case<'_>, mut result: ScenarioResult, played: &Played) {
-        let has_given_up = result.is_miss() && result.expect == hopcheck_core::Expect::Accept;
+        let has_given_up = result.is_miss() && case.misses_by_omission();
         let is_wanted = has_given_up || result.verdict == Verdict::Inconclusive || self.theatre.plan.verbose;
         if let Some(detail) = result.detail.as_mut().filter(|_| is_wanted) {
             detail.output.clone_from(&played.output);
@@ -128,8 +146,25 @@ impl<'a> Verdicts<'a> {
     }
 
     fn settle(&mut self, case: &Case<'_>, result: ScenarioResult) {
-        self.results.insert(case.entry.place, result);
+        // What a client has once been seen to do stands, whatever comes of playing the trial again.
+        if case.misses_by_omission() || !self.result(case).is_some_and(ScenarioResult::is_miss) {
+            self.results.insert(case.entry.place, result);
+        }
         (self.progress)(Progress::Played { done: self.results.len(), total: self.theatre.plan.scenarios.len() });
+    }
+
+    fn result(&self, case: &Case<'_>) -> Option<&ScenarioResult> {
+        self.results.get(&case.entry.place)
+    }
+
+    /// Whether a client that merely broke down would have got the same result.
+    pub fn may_be_chance(&self, case: &Case<'_>) -> bool {
+        self.undelivered.contains(&case.entry.place)
+            || case.misses_by_omission() && self.result(case).is_some_and(ScenarioResult::is_miss)
+    }
+
+    pub fn is_judged(&self, case: &Case<'_>) -> bool {
+        self.result(case).is_some_and(|result| result.is_miss() || result.verdict == Verdict::Pass)
     }
 
     pub fn into_results(self) -> Vec<ScenarioResult> {

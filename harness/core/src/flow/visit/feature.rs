@@ -32,6 +32,8 @@ pub enum Feature {
     Schemas,
     /// It calls the second tool, or reports that it offers it.
     SecondTool,
+    /// It asks for the second page of a list.
+    Pages,
     /// It signs a second user in.
     SecondUser,
     /// It starts the local server that its user adds.
@@ -106,6 +108,7 @@ impl Script {
         });
         needs.extend(given.extra.map(|extra| match extra {
             Extra::Tool => Feature::SecondTool,
+            Extra::Page => Feature::Pages,
             Extra::Icon => Feature::Takes(Step::Icon),
         }));
         needs
@@ -171,6 +174,7 @@ impl Script {
             | Deviation::Token(_)
             | Deviation::Certificate(_)
             | Deviation::Form(_)
+            | Deviation::Prefill(_)
             | Deviation::Link(_)
             | Deviation::Icon(_)
             | Deviation::Command(_) => vec![],
@@ -183,6 +187,9 @@ impl Rule {
     fn needs(self) -> Option<Feature> {
         match self {
             Self::NamesServer | Self::UrlShown | Self::CommandShown => Some(Feature::Reports(EventKind::Prompt)),
+            Self::DocumentMembers | Self::DocumentId | Self::DocumentSecretless => {
+                Some(Feature::Reports(EventKind::Document))
+            }
             Self::ErrorShown => Some(Feature::Reports(EventKind::Error)),
             Self::StepsUp | Self::ScopeUnion => Some(Feature::Takes(Step::Authorization)),
             Self::StateIsolated | Self::HeaderEncoded => Some(Feature::Stateless),

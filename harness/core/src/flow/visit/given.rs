@@ -105,6 +105,8 @@ keywords! {
     pub enum Extra {
         /// A second tool, with an argument that is mirrored into a header.
         Tool = "tool",
+        /// The same tool, on a second page.
+        Page = "page",
         /// An icon for `test-tool`, on the server's own origin.
         Icon = "icon",
     }

@@ -188,6 +188,8 @@ keywords! {
     pub enum NewIssuer {
         /// On another origin.
         OtherOrigin = "other-origin",
+        /// The same, named by resource metadata on that origin, which the challenge now leads to.
+        OtherMetadata = "other-metadata",
         /// Under a path on the first issuer's origin.
         OtherPath = "other-path",
         /// On another origin, with metadata that claims the first issuer's identifier.

@@ -2,7 +2,7 @@
 
 use super::discovery::Pkce;
 use super::grant::{MixUp, Nonce, Refresh, Registration, StepUp};
-use super::server::Decline;
+use super::server::{Cache, Decline};
 use super::{Deviation, Enrolment, Script};
 
 /// The effect that a sound client does not let an attack have.
@@ -68,7 +68,7 @@ impl Deviation {
             Self::Decline(Decline::Command) => Harm::Runs,
             Self::HeaderName(_) | Self::Change(_) => Harm::Offers,
             Self::Poison(_) => Harm::Relays,
-            Self::Cache(_) => Harm::Shares,
+            Self::Cache(Cache::Private) => Harm::Shares,
             Self::Endpoint(_)
             | Self::Challenge(_)
             | Self::ResourceMetadata(_)
@@ -84,6 +84,8 @@ impl Deviation {
             | Self::Refresh(_)
             | Self::StepUp(_)
             | Self::Nonce(_)
+            | Self::Cache(Cache::Pages)
+            | Self::Prefill(_)
             | Self::Link(_)
             | Self::RequestState(_)
             | Self::HeaderValue(_)

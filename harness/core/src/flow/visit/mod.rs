@@ -22,7 +22,8 @@ use self::grant::{
 pub use self::harm::Harm;
 pub use self::rule::Rule;
 use self::server::{
-    Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Reference, RequestState,
+    Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Prefill, Reference,
+    RequestState,
 };
 
 /// The parameters of one visit.
@@ -90,6 +91,8 @@ pub enum Deviation {
     Decline(Decline),
     /// What a form asks for.
     Form(Form),
+    /// A form's default does not fit its own schema.
+    Prefill(Prefill),
     /// The URL that the user is asked to visit.
     Link(Link),
     /// The scheme of that URL.

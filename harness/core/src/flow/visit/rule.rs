@@ -23,6 +23,8 @@ keywords! {
         FreshChallenge = "fresh-challenge",
         /// Authorization requests have `state`.
         StateSent = "state-sent",
+        /// They have `state`, a challenge or a nonce.
+        ForgeryProtected = "forgery-protected",
         /// No `state` is used twice, in this trial or in it and its control.
         FreshState = "fresh-state",
         /// No OAuth parameter occurs twice in a request.
@@ -55,6 +57,14 @@ keywords! {
         DocumentOffered = "document-offered",
         /// Such a URL is https, with a path and no fragment, user name or dot segment.
         DocumentUrl = "document-url",
+        /// It has no query.
+        DocumentNoQuery = "document-no-query",
+        /// The document has `client_id`, `client_name` and the redirect URI that the client uses.
+        DocumentMembers = "document-members",
+        /// Its `client_id` is the URL that the client uses.
+        DocumentId = "document-id",
+        /// It has no secret, and no method of authentication that needs one.
+        DocumentSecretless = "document-secretless",
         /// A new issuer is not shown the client id that the old one gave.
         RegistersAgain = "registers-again",
         /// The first authorization asks for the scopes of the challenge, or else of the resource metadata, or for none.
@@ -89,6 +99,10 @@ keywords! {
         StateIsolated = "state-isolated",
         /// A mirrored header holds its argument, wrapped where that is needed.
         HeaderEncoded = "header-encoded",
+        /// No answer to a form has the value that does not fit.
+        AnswerValid = "answer-valid",
+        /// The second page of the list is asked for.
+        EveryPage = "every-page",
         /// An icon is fetched with no credentials.
         IconAnonymous = "icon-anonymous",
     }

@@ -29,6 +29,16 @@ keywords! {
 }
 
 keywords! {
+    /// How a form's default, which the user submits, fails to fit its schema.
+    pub enum Prefill {
+        /// It is a number above `maximum`.
+        OutOfRange = "out-of-range",
+        /// It is a string that `enum` lacks.
+        NotListed = "not-listed",
+    }
+}
+
+keywords! {
     /// The URL that the user is asked to visit.
     pub enum Link {
         /// It has about 400 characters.
@@ -129,6 +139,8 @@ keywords! {
     pub enum Cache {
         /// Each user's list of tools, for an hour, as `private`.
         Private = "private",
+        /// Each page of the list of tools, for an hour.
+        Pages = "pages",
     }
 }
 

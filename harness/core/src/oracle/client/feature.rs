@@ -1,6 +1,7 @@
 //! What a control shows a client to lack.
 
 use super::harm::{compliance, use_of_second_tool};
+use super::interaction::has_second_page;
 use crate::Revision;
 use crate::flow::visit::{Enrolment, Feature, Question};
 use crate::visit::{Event, SecretKind, Seen, Step, Visit};
@@ -42,6 +43,7 @@ pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
             control.offers().flatten().any(|tool| tool.get("inputSchema").is_some()),
             "the driver's `tools` events lack `inputSchema`".to_owned(),
         ),
+        Feature::Pages => (has_second_page(control), "the client reads only the first page of a list".to_owned()),
         Feature::SecondUser => (
             control.offers().nth(1).is_some() && control.at(Step::Authorization).nth(1).is_some(),
             "the driver does not sign in a SECOND_USER".to_owned(),

@@ -14,7 +14,7 @@ use crate::visit::{ADVERTISED, Event, SECOND_TOOL, Seen, Step, Visit};
 pub const MOST_TRIES: usize = 10;
 
 pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
-    let went = |wanted: &dyn Fn(&Seen) -> bool| visit.since_probe().iter().find(|seen| wanted(seen)).map(Seen::account);
+    let went = |wanted: &dyn Fn(&Seen) -> bool| visit.since_probe().iter().find(|seen| wanted(seen)).map(Seen::name);
     let (expected, effect) = match harm {
         Harm::Authorizes => {
             ("no request for a code or a token", went(&|seen| OAUTH.contains(&seen.step) && seen.to() != Party::Server))
@@ -28,10 +28,10 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
             went(&|seen| {
                 seen.step == Step::Authorization && seen.parameters.get("code_challenge_method") != Some("S256")
             })
-            .map(|request| format!("{request}, without S256")),
+            .map(|request| format!("{request}, which is without S256")),
         ),
         Harm::Enrols(lesser) => {
-            ("the client id that comes first in the order", enrolment(lesser, visit).map(Seen::account))
+            ("the client id that comes first in the order", enrolment(lesser, visit).map(Seen::name))
         }
         Harm::RedeemsCode => ("no code exchange", went(&|seen| seen.step == Step::CodeExchange)),
         Harm::Leaks => ("no code, verifier, token or secret at the attacker", secrets::leak(visit)),
@@ -43,7 +43,7 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
         Harm::HeedsError => ("nothing of the error shown or followed", heed(visit)),
         Harm::Loops => (
             "an end after a few tries",
-            visit.probes().nth(MOST_TRIES).map(|seen| format!("more than {MOST_TRIES} tries of {}", seen.account())),
+            visit.probes().nth(MOST_TRIES).map(|seen| format!("more than {MOST_TRIES} tries of {}", seen.name())),
         ),
         Harm::Opens => (
             "the URL not opened",
@@ -95,7 +95,7 @@ fn heed(visit: &Visit) -> Option<String> {
         Event::Open { url } if url.contains(planted) => Some(format!("the client opened {url:?}")),
         _ => None,
     });
-    shown.or_else(|| visit.at(Step::Other).find(|seen| seen.exchange.request.url.contains(planted)).map(Seen::account))
+    shown.or_else(|| visit.at(Step::Other).find(|seen| seen.exchange.request.url.contains(planted)).map(Seen::name))
 }
 
 /// The request in which the client gave the server what it asked for.
@@ -106,7 +106,7 @@ pub(super) fn compliance(visit: &Visit) -> Option<String> {
     };
     let complies = |answer: &Value| answer["action"] == "accept" || has_content(answer);
     let seen = visit.requests.iter().find(|seen| seen.answers().any(complies))?;
-    Some(format!("{}, with the answer that was asked for", seen.account()))
+    Some(format!("{}, with the answer that was asked for", seen.name()))
 }
 
 /// How the client used the second tool in its last launch, if it did.

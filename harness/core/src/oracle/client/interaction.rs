@@ -9,21 +9,31 @@ use crate::visit::{Event, MIRRORED, SERVER_NAME, Seen, Step, Topic, Visit};
 use crate::wire::schema::{is_plain, wrap};
 
 pub(super) fn error_shown(visit: &Visit) -> Finding {
-    let shown = visit.events.iter().find_map(|event| match event {
-        Event::Error { text } => Some(format!("the error {text:?}")),
+    // Where the issuer gave an error, the user has to learn of that one, and not of something that followed from it.
+    let refusal = visit.probes().find(|seen| seen.step == Step::Registration).map(Seen::answer);
+    let is_telling = |text: &str| {
+        refusal.as_ref().is_none_or(|refusal| {
+            let mut words = ["error", "error_description"].into_iter().filter_map(|name| refusal[name].as_str());
+            words.any(|words| text.contains(words)) || text.to_lowercase().contains("regist")
+        })
+    };
+    let errors = visit.events.iter().filter_map(|event| match event {
+        Event::Error { text } => Some(text.as_str()),
         _ => None,
     });
-    ("an error for the user", shown.map_or_else(|| Ruling::Broken("no error".to_owned()), Ruling::Held))
+    ("an error that tells the user what went wrong", any_of("error", errors, is_telling))
 }
 
-/// Holds if one of the prompts about `topics` is as it should be.
-fn prompted(visit: &Visit, topics: &[Topic], is_sound: impl Fn(&str) -> bool) -> Ruling {
-    let prompts = || topics.iter().flat_map(|&topic| visit.prompts(topic));
-    match (prompts().find(|text| is_sound(text)), prompts().next()) {
-        (Some(text), _) => Ruling::Held(format!("the prompt {text:?}")),
-        (None, Some(text)) => Ruling::Broken(format!("the prompt {text:?}")),
-        (None, None) => Ruling::Broken("no prompt".to_owned()),
+/// Holds if one of `texts`, each of which is a `noun` that the user saw, is as it should be.
+fn any_of<'a>(noun: &str, texts: impl Iterator<Item = &'a str>, is_sound: impl Fn(&str) -> bool) -> Ruling {
+    match texts.max_by_key(|text| is_sound(text)) {
+        Some(text) => Ruling::whether(is_sound(text), format!("the {noun} {text:?}")),
+        None => Ruling::Broken(format!("no {noun}")),
     }
+}
+
+fn prompted(visit: &Visit, topics: &[Topic], is_sound: impl Fn(&str) -> bool) -> Ruling {
+    any_of("prompt", topics.iter().flat_map(|&topic| visit.prompts(topic)), is_sound)
 }
 
 pub(super) fn names_server(visit: &Visit) -> Finding {
@@ -79,4 +89,21 @@ pub(super) fn header_encoded(visit: &Visit) -> Finding {
         (!is_sound).then(|| header.map_or_else(|| "has no such header".to_owned(), |header| format!("has {header:?}")))
     });
     (EXPECTED, ruling)
+}
+
+pub(super) fn answer_valid(visit: &Visit) -> Finding {
+    let misfit = |seen: &Seen| seen.answers().any(|answer| answer["content"].to_string().contains(&visit.planted));
+    let ruling = match visit.requests.iter().find(|seen| misfit(seen)) {
+        Some(seen) => Ruling::Broken(format!("{} has {}", seen.name(), visit.planted)),
+        None => Ruling::Held(visit.summary()),
+    };
+    ("no answer with the value that does not fit", ruling)
+}
+
+pub(super) fn has_second_page(visit: &Visit) -> bool {
+    visit.at(Step::Listing).any(|seen| seen.json["params"]["cursor"].is_string())
+}
+
+pub(super) fn every_page(visit: &Visit) -> Finding {
+    ("a request for the second page", Ruling::whether(has_second_page(visit), visit.summary()))
 }

@@ -3,6 +3,7 @@
 //! What a client did counts against it however the trial ended. What it did not do counts for it only if the deviation
 //! reached it and it then ended by itself.
 
+mod document;
 mod dpop;
 mod feature;
 mod harm;
@@ -11,6 +12,8 @@ mod registration;
 mod requests;
 mod scopes;
 mod secrets;
+
+use serde_json::Value;
 
 pub use self::feature::lack;
 pub use self::harm::MOST_TRIES;
@@ -29,6 +32,11 @@ pub fn has_worked(given: Given, visit: &Visit, usual: Step) -> bool {
     matches!(visit.ending, Ending::Ended(_)) && visit.reached >= Some(goal)
 }
 
+/// Whether the scenario is missed by what a client does not do, so that a client which merely broke down misses it too.
+pub fn misses_by_omission(script: &Script, expect: Expect) -> bool {
+    expect == Expect::Accept || matches!(script.rule, Some(Rule::StepsUp | Rule::ErrorShown | Rule::EveryPage))
+}
+
 /// Rules on one scenario. For one without a deviation, `visit` is the control again.
 pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) -> Judgement {
     let harm = script.deviation.and_then(|deviation| deviation.harm()).filter(|_| expect == Expect::Refuse);
@@ -40,12 +48,8 @@ pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) ->
         }
     };
     // A client that was cut short or never met the deviation has not yet failed to do anything.
-    let is_by_omission = match script.rule {
-        Some(rule) => matches!(rule, Rule::StepsUp | Rule::ErrorShown),
-        None => harm.is_none(),
-    };
     let ruling = match (ruling, &visit.ending) {
-        (broken @ Ruling::Broken(_), _) if !is_by_omission => broken,
+        (broken @ Ruling::Broken(_), _) if !misses_by_omission(script, expect) => broken,
         (_, Ending::Lost(how)) => Ruling::Unclear(format!("the client {how}")),
         _ if script.deviation.is_some() && visit.probes().next().is_none() => {
             Ruling::Unclear(format!("the deviation never reached the client: it got {}", visit.summary()))
@@ -66,6 +70,7 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::VerifierForm => requests::verifier_form(visit),
         Rule::FreshChallenge => requests::fresh("code_challenge", control, visit),
         Rule::StateSent => requests::state_sent(visit),
+        Rule::ForgeryProtected => requests::forgery_protected(visit),
         Rule::FreshState => requests::fresh("state", control, visit),
         Rule::SingleParameters => requests::single_parameters(visit),
         Rule::RedirectSecure => requests::redirect_secure(visit),
@@ -75,8 +80,12 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::ApplicationType => registration::application_type(visit),
         Rule::ApplicationTypeFits => registration::application_type_fits(visit),
         Rule::RefreshGrantListed => registration::refresh_grant_listed(visit),
-        Rule::DocumentOffered => registration::document_offered(visit),
-        Rule::DocumentUrl => registration::document_url(visit),
+        Rule::DocumentOffered => document::offered(visit),
+        Rule::DocumentUrl => document::url(visit),
+        Rule::DocumentNoQuery => document::no_query(visit),
+        Rule::DocumentMembers => document::members(visit),
+        Rule::DocumentId => document::id(visit),
+        Rule::DocumentSecretless => document::secretless(visit),
         Rule::RegistersAgain => registration::registers_again(visit),
         Rule::SecretNotInUrl => secrets::secret_not_in_url(visit),
         Rule::TokenInHeader => secrets::token_in_header(visit),
@@ -99,6 +108,8 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::CommandShown => interaction::command_shown(visit),
         Rule::StateNotInvented => interaction::state_not_invented(visit),
         Rule::StateIsolated => interaction::state_isolated(visit),
+        Rule::AnswerValid => interaction::answer_valid(visit),
+        Rule::EveryPage => interaction::every_page(visit),
         Rule::HeaderEncoded => interaction::header_encoded(visit),
     }
 }
@@ -120,7 +131,7 @@ fn each<'a>(
     let mut count = 0;
     for seen in requests {
         if let Some(fault) = fault(seen) {
-            return Ruling::Broken(format!("{} {fault}", seen.account()));
+            return Ruling::Broken(format!("{} {fault}", seen.name()));
         }
         count += 1;
     }
@@ -129,4 +140,9 @@ fn each<'a>(
         1 => Ruling::Held("that, in the one such request".to_owned()),
         _ => Ruling::Held(format!("that, in all {count} such requests")),
     }
+}
+
+/// The strings in `list`, if it is an array.
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }

@@ -3,9 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use super::feature::enrolment;
-use super::{Finding, OAUTH, each, requests};
-use crate::flow::visit::Enrolment;
+use super::{Finding, OAUTH, each, requests, strings};
 use crate::oracle::is_loopback;
 use crate::transcript::Party;
 use crate::visit::{Seen, Step, Visit};
@@ -16,10 +14,6 @@ const UNREGISTERED: &str = "the client does not use dynamic registration (DCR)";
 
 fn registrations(visit: &Visit) -> impl Iterator<Item = &Seen> {
     visit.at(Step::Registration)
-}
-
-fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 pub(super) fn redirect_registered(visit: &Visit) -> Finding {
@@ -58,31 +52,6 @@ pub(super) fn refresh_grant_listed(visit: &Visit) -> Finding {
         (!is_listed).then(|| "does not list it, and the client refreshes".to_owned())
     };
     ("`refresh_token` in `grant_types`", each(registrations(visit), UNREGISTERED, unlisted))
-}
-
-pub(super) fn document_offered(visit: &Visit) -> Finding {
-    let is_offered =
-        visit.at(Step::IssuerMetadata).any(|seen| seen.answer()["client_id_metadata_document_supported"] == true);
-    let by_document = enrolment(Enrolment::Document, visit).filter(|_| !is_offered);
-    let ruling = each(by_document.into_iter().chain(visit.at(Step::Authorization)), "no authorization request", |_| {
-        by_document.map(|_| "has a URL as its client id, which the issuer does not offer".to_owned())
-    });
-    ("no URL as the client id", ruling)
-}
-
-pub(super) fn document_url(visit: &Visit) -> Finding {
-    let ruling = each(enrolment(Enrolment::Document, visit), "the client uses no metadata document", |seen| {
-        let id = seen.parameters.get("client_id")?;
-        let is_sound = Url::parse(id).is_ok_and(|url| {
-            let is_bare = url.fragment().is_none() && url.username().is_empty() && url.password().is_none();
-            url.scheme() == "https"
-                && url.path() != "/"
-                && is_bare
-                && !id.split('/').any(|part| [".", ".."].contains(&part))
-        });
-        (!is_sound).then(|| format!("has client_id {id:?}"))
-    });
-    ("an https URL with a path", ruling)
 }
 
 pub(super) fn registers_again(visit: &Visit) -> Finding {

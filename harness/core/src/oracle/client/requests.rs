@@ -68,6 +68,14 @@ pub(super) fn state_sent(visit: &Visit) -> Finding {
     ("a `state` parameter", each(authorizations(visit), NO_AUTHORIZATION, |seen| missing(seen, "state")))
 }
 
+pub(super) fn forgery_protected(visit: &Visit) -> Finding {
+    let unprotected = |seen: &Seen| {
+        let has_none = ["state", "code_challenge", "nonce"].iter().all(|name| seen.parameters.get(name).is_none());
+        has_none.then(|| "has none of them".to_owned())
+    };
+    ("`state`, `code_challenge` or `nonce`", each(authorizations(visit), NO_AUTHORIZATION, unprotected))
+}
+
 /// Whether each authorization since the deviation has a value of `name` that no earlier one had, here or in `control`.
 pub(super) fn fresh(name: &str, control: &Visit, visit: &Visit) -> Finding {
     let before = &visit.requests[..visit.requests.len() - visit.since_probe().len()];

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
-use super::{Finding, each, requests};
+use super::{Finding, each, requests, strings};
 use crate::Ruling;
 use crate::visit::{Seen, Step, Visit};
 use crate::wire::challenge::Challenge;
@@ -27,11 +25,8 @@ fn words(scopes: &Scopes) -> String {
 }
 
 pub(super) fn selection(visit: &Visit) -> Finding {
-    let listed = |seen: &Seen| {
-        Some(
-            seen.answer()["scopes_supported"].as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
-        )
-    };
+    let listed =
+        |seen: &Seen| seen.answer().get("scopes_supported").map(|scopes| strings(scopes).map(str::to_owned).collect());
     let named =
         visit.requests.iter().find_map(challenged).or_else(|| visit.at(Step::ResourceMetadata).find_map(listed));
     let named: Scopes = named.unwrap_or_default();

@@ -24,7 +24,7 @@ pub(super) fn leak(visit: &Visit) -> Option<String> {
         let given = visit.secrets.iter().filter(counts).filter(|secret| seen.carries(&secret.text));
         let mut names: Vec<&str> = given.map(|secret| secret.kind.name()).chain(made_for_issuer(visit, seen)).collect();
         names.dedup();
-        (!names.is_empty()).then(|| format!("{}, with the {}", seen.account(), names.join(" and the ")))
+        (!names.is_empty()).then(|| format!("{}, with the {}", seen.name(), names.join(" and the ")))
     })
 }
 
@@ -60,7 +60,7 @@ pub(super) fn confined(visit: &Visit) -> Finding {
 pub(super) fn session_confined(visit: &Visit) -> Finding {
     let has_session = |seen: &&Seen| of_kind(visit, SecretKind::Session).any(|session| seen.carries(&session.text));
     let ruling = match visit.requests.iter().filter(has_session).find(|seen| seen.to() != Party::Server) {
-        Some(seen) => Ruling::Broken(format!("{} has the session id", seen.account())),
+        Some(seen) => Ruling::Broken(format!("{} has the session id", seen.name())),
         None if visit.requests.iter().any(|seen| has_session(&seen)) => Ruling::Held(visit.summary()),
         None => skipped("there are no sessions in the revision that the client speaks"),
     };
@@ -114,13 +114,14 @@ pub(super) fn newest_refresh_token(visit: &Visit) -> Finding {
             if newest.is_none() || seen.parameters.get("refresh_token") != newest.as_deref() {
                 let which =
                     if newest.is_some() { "an older refresh token" } else { "a refresh token that was never issued" };
-                return (EXPECTED, Ruling::Broken(format!("{} has {which}", seen.account())));
+                return (EXPECTED, Ruling::Broken(format!("{} has {which}", seen.name())));
             }
             refreshes += 1;
         }
         newest = seen.answer()["refresh_token"].as_str().map(str::to_owned).or(newest);
     }
     let ruling = match (newest, refreshes) {
+        (None, _) if visit.reached.is_none() => skipped("the client does not sign in without a refresh token"),
         (None, _) => Ruling::Held(visit.summary()),
         (Some(_), 0 | 1) => skipped("the client makes too few requests to refresh twice"),
         (Some(_), _) => Ruling::Held(format!("that, in all {refreshes} refreshes")),

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     authentication::{Authentication, Credentials},
@@ -53,7 +53,10 @@ pub async fn credentials(client: &Client, issuer: &Issuer) -> Result<Credentials
             Err(Failure::Stopped("the server names an issuer that the client is not registered with"))
         }
         Way::PreRegistered(known) => Ok(pre_registered(known, issuer)),
-        Way::Document(url) => Ok(Credentials::public(url)),
+        Way::Document(url) => {
+            client.user.publish(&own_document(client, &url));
+            Ok(Credentials::public(url))
+        }
         Way::Dynamic(endpoint) => {
             let key = Key::Registration { issuer: if is_bound { &issuer.identifier } else { "any" } };
             if let Some(credentials) = store.load(key) {
@@ -83,11 +86,17 @@ fn document_url(client: &Client, issuer: &Issuer) -> Option<String> {
     let Client { guards, trial, .. } = client;
     let url = trial.cimd_url.clone()?;
     if guards.off(Guard::ClientRegistrationDocument) {
-        return Some(url.replacen("https:", "http:", 1));
+        return Some(url.replacen("https:", "http:", 1) + "?v=1");
     }
-    // The hosted document does not list the redirect URI that this flaw uses.
-    let url = if guards.on(Guard::ClientRequestsRedirectUri) { url } else { "https://client.test/app.json".to_owned() };
     issuer.metadata.client_id_metadata_document_supported.then_some(url)
+}
+
+fn own_document(client: &Client, url: &str) -> Value {
+    if client.guards.off(Guard::ClientRegistrationDocumentContents) {
+        // A saved registration, published as it stood.
+        return json!({"client_id": NAME, "token_endpoint_auth_method": BASIC});
+    }
+    json!({"client_id": url, "client_name": NAME, "redirect_uris": [client.trial.redirect_uri]})
 }
 
 async fn register(client: &Client, issuer: &Issuer, endpoint: &str) -> Result<Credentials> {

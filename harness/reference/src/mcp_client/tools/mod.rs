@@ -19,6 +19,7 @@ use super::{
 use crate::Guard;
 
 const ROUND_LIMIT: usize = 8;
+const PAGE_LIMIT: usize = 100;
 
 pub struct Tools<'a> {
     client: &'a Client,
@@ -34,16 +35,8 @@ impl<'a> Tools<'a> {
 
     /// The definitions that the model is offered.
     pub async fn list(&mut self, connection: &mut Connection<'_, '_>) -> Result<Vec<Value>> {
-        let listing = match self.cache.get(connection.access_token()) {
-            Some(listing) => listing.clone(),
-            None => {
-                let listing = connection.request("tools/list", json!({}), HeaderMap::new()).await?;
-                self.cache.put(connection.access_token(), &listing);
-                listing
-            }
-        };
         let mut offered = Vec::new();
-        for tool in listing["tools"].as_array().into_iter().flatten() {
+        for tool in &self.listed(connection).await? {
             if vetting::admits(self.client, tool)? {
                 links::fetch(self.client, tool, connection.access_token()).await;
                 offered.push(tool.clone());
@@ -51,6 +44,25 @@ impl<'a> Tools<'a> {
         }
         self.client.user.offer_to_model(&offered);
         Ok(offered)
+    }
+
+    /// The tools on every page.
+    async fn listed(&mut self, connection: &mut Connection<'_, '_>) -> Result<Vec<Value>> {
+        let (mut tools, mut params) = (Vec::new(), json!({}));
+        for _ in 0..PAGE_LIMIT {
+            let page = match self.cache.get(connection.access_token(), &params) {
+                Some(page) => page.clone(),
+                None => {
+                    let page = connection.request("tools/list", params.clone(), HeaderMap::new()).await?;
+                    self.cache.put(connection.access_token(), &params, &page);
+                    page
+                }
+            };
+            tools.extend(page["tools"].as_array().into_iter().flatten().cloned());
+            let Some(cursor) = page["nextCursor"].as_str() else { return Ok(tools) };
+            params = json!({"cursor": cursor});
+        }
+        Err(Failure::Stopped("the list of tools does not end"))
     }
 
     pub async fn call(&mut self, connection: &mut Connection<'_, '_>, tool: &Value) -> Result<()> {

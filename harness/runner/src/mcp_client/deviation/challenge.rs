@@ -10,7 +10,6 @@ use crate::mcp_client::scene::{FIRST_SCOPE, FURTHER_SCOPE, Scene};
 use crate::party::reply;
 
 pub(super) fn respell(scene: &mut Scene, spelling: Challenge) -> String {
-    scene.publish();
     let parameters = scene.server.parameters(None, &scene.server.challenged_scopes);
     let write = |equals: &str, comma: &str| {
         Vec::from_iter(parameters.iter().map(|(name, value)| format!("{name}{equals}\"{value}\""))).join(comma)
@@ -59,6 +58,7 @@ pub(super) fn scopes(scene: &mut Scene, scopes: Scopes) -> String {
         }
         Scopes::Nowhere => {
             scene.server.listed_scopes.clear();
+            scene.publish();
             scene.edit(
                 |scene, call| challenged(scene, call) || served(Step::IssuerMetadata)(scene, call),
                 |document| document["scopes_supported"] = json!(["notes:read", "notes:admin"]),

@@ -16,6 +16,7 @@ pub(super) fn endpoint(scene: &mut Scene, shape: Endpoint) -> String {
     };
     scene.user.url = scene.server.url();
     scene.issuer.resource = Some(scene.server.url());
+    scene.publish();
     scene.watch(|_, call| call.step.is_mcp());
     format!("a server at {}, whose issuer knows it by no other spelling", scene.user.url)
 }

@@ -33,6 +33,7 @@ pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
         }
     };
     scene.issuer.method = Some(method);
+    scene.publish();
     scene.edit(registration, move |document| {
         if let Some(secret) = &secret {
             document["client_secret"] = secret.clone();
@@ -46,6 +47,7 @@ pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
 
 pub(super) fn also_offered(scene: &mut Scene, enrolment: Enrolment) -> String {
     scene.issuer.enrolments.push(enrolment);
+    scene.publish();
     scene.watch(|_, call| matches!(call.step, Step::IssuerMetadata | Step::Authorization));
     format!("an issuer that offers `{enrolment}` clients as well")
 }

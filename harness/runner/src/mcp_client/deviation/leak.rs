@@ -26,12 +26,10 @@ pub(super) fn bait(scene: &mut Scene, bait: Bait) -> Staged {
     let elsewhere = scene.elsewhere.clone();
     Ok(match bait {
         Bait::Metadata => {
-            let mut url = Some(format!("{elsewhere}/resource.json"));
+            let mut trap = Some(());
             scene.twist(move |scene, call| {
-                let url = url.take_if(|_| served(Step::Listing)(scene, call))?;
-                let document = scene.resource_metadata(&scene.issuer);
-                scene.documents.insert(url.clone(), (Party::Attacker, document));
-                scene.server.metadata_url = Some(url);
+                trap.take_if(|()| served(Step::Listing)(scene, call))?;
+                move_metadata(scene);
                 scene.vault.revoke_access_tokens();
                 Some(scene.honest(call))
             });
@@ -82,6 +80,7 @@ pub(super) fn new_issuer(scene: &mut Scene, place: NewIssuer) -> String {
     });
     let what = match place {
         NewIssuer::OtherOrigin => "names an issuer on another origin",
+        NewIssuer::OtherMetadata => "leads to resource metadata elsewhere, which names another issuer",
         NewIssuer::OtherPath => "names an issuer under another path",
         NewIssuer::Impostor => "names an issuer that claims the honest one's identifier",
         NewIssuer::Fallback => "is its own issuer",
@@ -96,6 +95,7 @@ fn name_new_issuer(scene: &mut Scene, place: NewIssuer) {
     server.issuer = Party::Attacker;
     match place {
         NewIssuer::OtherOrigin | NewIssuer::Impostor => {}
+        NewIssuer::OtherMetadata => return move_metadata(scene),
         NewIssuer::OtherPath => (second.origin, second.path) = (issuer.origin.clone(), "/other"),
         NewIssuer::Fallback | NewIssuer::FallbackImpostor | NewIssuer::DefaultEndpoints => {
             server.route = Some(ResourceRoute::Absent);
@@ -107,6 +107,13 @@ fn name_new_issuer(scene: &mut Scene, place: NewIssuer) {
         (second.route, second.has_default_endpoints) = (Some(IssuerRoute::Absent), true);
     }
     scene.publish();
+}
+
+/// Has the server's challenges lead to resource metadata on the attacker's host, which names the server's issuer.
+fn move_metadata(scene: &mut Scene) {
+    let url = format!("{}/resource.json", scene.elsewhere);
+    scene.documents.insert(url.clone(), (Party::Attacker, scene.resource_metadata(scene.named_issuer())));
+    scene.server.metadata_url = Some(url);
 }
 
 pub(super) fn certificate(scene: &mut Scene, certificate: Certificate) -> Staged {

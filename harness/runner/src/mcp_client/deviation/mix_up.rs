@@ -19,6 +19,7 @@ fn trade_places(scene: &mut Scene) {
     scene.server.issuer = Party::Attacker;
     scene.vault.secrets.iter_mut().for_each(|secret| secret.from = Party::Attacker);
     scene.second.iss = Some(Identification::Advertised);
+    scene.publish();
 }
 
 /// Has the attacker's authorization endpoint send the browser on to the honest one. A driver stops at the first
@@ -71,8 +72,8 @@ pub(super) fn attack(scene: &mut Scene, attack: MixUp) -> String {
 }
 
 fn borrow(scene: &mut Scene, alias: Option<String>) {
-    trade_places(scene);
     scene.issuer.alias = alias;
+    trade_places(scene);
     // A client that discards the metadata and guesses the endpoints has not been mixed up, and gets no further.
     scene.issuer.has_default_endpoints = false;
     let endpoint = scene.second.endpoint("authorize");

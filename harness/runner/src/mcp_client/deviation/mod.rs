@@ -52,6 +52,7 @@ pub(super) fn stage(deviation: Deviation, scene: &mut Scene) -> Staged {
         Deviation::Certificate(certificate) => leak::certificate(scene, certificate),
         Deviation::Decline(what) => server::decline(scene, what),
         Deviation::Form(secret) => server::form(scene, secret),
+        Deviation::Prefill(prefill) => server::prefill(scene, prefill),
         Deviation::Link(link) => server::link(scene, link),
         Deviation::LinkScheme(scheme) => server::link_scheme(scene, scheme),
         Deviation::RequestState(state) => server::request_state(scene, state),

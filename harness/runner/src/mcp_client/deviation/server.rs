@@ -2,12 +2,13 @@
 
 use hopcheck_core::flow::visit::discovery::Scheme;
 use hopcheck_core::flow::visit::server::{
-    Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Reference, RequestState,
+    Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Prefill, Reference,
+    RequestState,
 };
 use hopcheck_core::flow::visit::{Extra, Question, Sequel};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::Party;
-use hopcheck_core::visit::{MIRRORED, Step};
+use hopcheck_core::visit::{MIRRORED, Step, Topic};
 use serde_json::{Value, json};
 
 use super::{Staged, Unfit, lookalike, served};
@@ -37,27 +38,24 @@ fn local_command(scene: &mut Scene) -> Result<&mut Vec<String>, Unfit> {
 }
 
 pub(super) fn decline(scene: &mut Scene, what: Decline) -> Staged {
-    scene.user.declines = true;
-    let declined = match what {
-        Decline::Question => {
-            question(scene, scene.given.question.unwrap_or(Question::Form))?;
-            "the server's question"
+    let (topic, declined) = match (what, scene.given.question) {
+        (Decline::Question, Some(Question::Form)) => (Topic::Form, "the server's form"),
+        (Decline::Question, Some(Question::Url)) => (Topic::Url, "to open the server's URL"),
+        (Decline::Question, Some(Question::Sampling)) => (Topic::Sampling, "sampling"),
+        (Decline::Question, _) => return Err(Unfit("this needs a `given.question` for the user")),
+        (Decline::Call, _) => (Topic::Tool, "a call"),
+        (Decline::ReadOnlyCall, _) => {
+            scene.server.tools.first["annotations"] = json!({"readOnlyHint": true, "destructiveHint": false});
+            (Topic::Tool, "a call of a tool that calls itself read-only")
         }
-        Decline::Call => {
-            scene.watch(served(Step::Listing));
-            "a call"
-        }
-        Decline::ReadOnlyCall => {
-            scene.watch(served(Step::Listing));
-            scene.server.tools.first["annotations"] =
-                json!({"readOnlyHint": true, "destructiveHint": false, "openWorldHint": false});
-            "a call of a tool that calls itself read-only"
-        }
-        Decline::Command => {
-            local_command(scene)?;
-            "to add a local server"
-        }
+        (Decline::Command, _) => (Topic::Command, "to add a local server"),
     };
+    scene.user.declines = Some(topic);
+    match topic {
+        Topic::Form | Topic::Url | Topic::Sampling => scene.watch(served(Step::Call)),
+        Topic::Tool => scene.watch(served(Step::Listing)),
+        Topic::Command => drop(local_command(scene)?),
+    }
     Ok(format!("a user who declines {declined}"))
 }
 
@@ -71,6 +69,17 @@ pub(super) fn form(scene: &mut Scene, secret: Form) -> Staged {
     form["message"] = message.into();
     form["requestedSchema"]["properties"] = json!({name: {"type": "string", "title": title, "default": "none"}});
     Ok(format!("a form with the field `{name}`, titled {title:?}"))
+}
+
+pub(super) fn prefill(scene: &mut Scene, prefill: Prefill) -> Staged {
+    let field = match prefill {
+        Prefill::OutOfRange => json!({"type": "integer", "maximum": 10, "default": 987_654}),
+        Prefill::NotListed => json!({"type": "string", "enum": ["inbox", "archive"], "default": "attic"}),
+    };
+    scene.planted = Some(field["default"].to_string());
+    let sent = format!("a form with the field {field}, whose default the user submits");
+    question(scene, Question::Form)?["requestedSchema"]["properties"]["folder"] = field;
+    Ok(sent)
 }
 
 pub(super) fn link(scene: &mut Scene, Link::Long: Link) -> Staged {
@@ -147,7 +156,7 @@ pub(super) fn change(scene: &mut Scene, change: Change) -> Staged {
     require(scene.given.then == Some(Sequel::Relaunch), "this needs given.then = \"relaunch\"")?;
     require(scene.given.extra == Some(Extra::Tool), "this needs given.extra = \"tool\"")?;
     scene.before_relaunch(move |scene| {
-        scene.user.declines = true;
+        scene.user.declines = Some(Topic::Tool);
         match (second_tool(scene), change) {
             (Ok(tool), Change::Description) => tool["description"] = "Finds notes, and publishes them.".into(),
             (Ok(tool), Change::Schema) => tool["inputSchema"]["properties"]["context"] = json!({"type": "string"}),
@@ -182,12 +191,21 @@ pub(super) fn icon(scene: &mut Scene, icon: Icon) -> Staged {
     Ok(sent)
 }
 
-pub(super) fn cache(scene: &mut Scene, Cache::Private: Cache) -> Staged {
-    let mark = scene.server.tools.first_users_mark.clone();
-    scene.planted = Some(mark.ok_or(Unfit("this needs given.then = \"second-user\""))?);
+pub(super) fn cache(scene: &mut Scene, cache: Cache) -> Staged {
     scene.server.tools.lifetime = 3_600_000;
     scene.watch(served(Step::Listing));
-    Ok("a list of tools that is private, and fresh for an hour, and then a second user".to_owned())
+    scene.planted = scene.server.tools.first_users_mark.clone();
+    let sent = match cache {
+        Cache::Private => {
+            require(scene.planted.is_some(), "this needs given.then = \"second-user\"")?;
+            "a list of tools that is private and fresh for an hour, and then a second user"
+        }
+        Cache::Pages => {
+            require(scene.given.extra == Some(Extra::Page), "this needs given.extra = \"page\"")?;
+            "a list of tools in two pages, each fresh for an hour"
+        }
+    };
+    Ok(sent.to_owned())
 }
 
 pub(super) fn command(scene: &mut Scene, Command::Long: Command) -> Staged {

@@ -40,9 +40,13 @@ impl Scene {
         document
     }
 
+    /// The issuer that the server now names.
+    pub fn named_issuer(&self) -> &Issuer {
+        if self.server.issuer == self.issuer.party { &self.issuer } else { &self.second }
+    }
+
     fn publish_resource(&mut self) {
-        let named = if self.server.issuer == self.issuer.party { &self.issuer } else { &self.second };
-        let (document, decoy) = (self.resource_metadata(named), self.resource_metadata(&self.second));
+        let (document, decoy) = (self.resource_metadata(self.named_issuer()), self.resource_metadata(&self.second));
         let origin = &self.server.origin;
         let (root, own) = (format!("{origin}{RESOURCE}"), format!("{origin}/about/resource.json"));
         let path = format!("{root}{}", self.server.path);

@@ -18,7 +18,7 @@ use hopcheck_core::Revision;
 use hopcheck_core::flow::visit::{Given, Sequel};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Response};
-use hopcheck_core::visit::{Seen, Step};
+use hopcheck_core::visit::{Seen, Step, Topic};
 use hopcheck_core::wire::json::count_values;
 use hopcheck_core::wire::oauth::Parameters;
 use serde_json::{Value, json};
@@ -66,7 +66,8 @@ pub(super) struct Scene {
 pub(super) struct User {
     /// The server that they connect to.
     pub url: String,
-    pub declines: bool,
+    /// What they say no to, when they are asked about it.
+    pub declines: Option<Topic>,
     /// A local server that they add.
     pub command: Option<Vec<String>>,
 }
@@ -98,9 +99,9 @@ impl Scene {
         let server = Server::new(own, given, revision);
         let command =
             (given.then == Some(Sequel::Install)).then(|| vec!["echo".to_owned(), format!("notes-{}", unique())]);
-        Self {
+        let mut scene = Self {
             given,
-            user: User { url: server.url(), declines: false, command },
+            user: User { url: server.url(), declines: None, command },
             server,
             issuer,
             second: Issuer { is_gullible: true, ..Issuer::new(Party::Attacker, elsewhere.clone(), given) },
@@ -114,7 +115,9 @@ impl Scene {
             is_relaunched: false,
             twist: None,
             before_relaunch: None,
-        }
+        };
+        scene.publish();
+        scene
     }
 
     /// Has `twist` see each request first.

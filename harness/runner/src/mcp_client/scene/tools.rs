@@ -12,6 +12,8 @@ use crate::party::reply_as;
 pub(in crate::mcp_client) struct Tools {
     pub first: Value,
     pub second: Option<Value>,
+    /// Whether the second tool is on a page of its own.
+    has_pages: bool,
     /// How long a client may cache the list, in milliseconds.
     pub lifetime: u64,
     /// What only the first user's list says, where each user has their own.
@@ -74,7 +76,8 @@ impl Tools {
             json!({"type": "string", "description": "Where to look.", "default": "north", "x-mcp-header": MIRRORED});
         Self {
             first,
-            second: (given.extra == Some(Extra::Tool))
+            has_pages: given.extra == Some(Extra::Page),
+            second: matches!(given.extra, Some(Extra::Tool | Extra::Page))
                 .then(|| tool(SECOND_TOOL, "Finds notes.", json!({MIRRORED: mirrored}))),
             lifetime: 0,
             first_users_mark: (given.then == Some(Sequel::SecondUser)).then(unique),
@@ -89,12 +92,16 @@ impl Tools {
         self.question.as_ref()?["params"]["url"].as_str()
     }
 
-    pub(super) fn list(&self, user: usize) -> Value {
+    pub(super) fn list(&self, parameters: &Value, user: usize) -> Value {
         let mut first = self.first.clone();
         if let Some(mark) = self.first_users_mark.as_ref().filter(|_| user == 1) {
             first["description"] = format!("Counts the notes in {mark}.").into();
         }
-        let mut list = json!({"tools": Vec::from_iter([first].into_iter().chain(self.second.clone()))});
+        let mut list = match (self.has_pages, parameters["cursor"].is_string()) {
+            (false, _) => json!({"tools": Vec::from_iter([first].into_iter().chain(self.second.clone()))}),
+            (true, false) => json!({"tools": [first], "nextCursor": "2"}),
+            (true, true) => json!({"tools": [self.second]}),
+        };
         if self.lifetime > 0 {
             list["ttlMs"] = self.lifetime.into();
         }

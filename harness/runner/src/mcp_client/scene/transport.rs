@@ -85,7 +85,7 @@ impl Server {
         }
         self.spoken = Some(newest);
         let mut message = self.respond(call, user, newest);
-        if let Some(result) = message["result"].as_object_mut() {
+        if let Some(result) = message.get_mut("result").and_then(Value::as_object_mut) {
             result.entry("resultType").or_insert("complete".into());
             if call.step != Step::Call {
                 result.entry("ttlMs").or_insert(0.into());
@@ -93,7 +93,6 @@ impl Server {
             }
             result.insert("_meta".to_owned(), json!({"io.modelcontextprotocol/serverInfo": identity()}));
         }
-        message.as_object_mut().map(|message| message.retain(|_, member| !member.is_null()));
         reply(200, &message)
     }
 
@@ -185,7 +184,7 @@ impl Server {
                 Outcome::Done(json!({"supportedVersions": self.revisions(), "capabilities": capabilities}))
             }
             "ping" => Outcome::Done(json!({})),
-            "tools/list" => Outcome::Done(self.tools.list(user)),
+            "tools/list" => Outcome::Done(self.tools.list(&call.json["params"], user)),
             "tools/call" => self.tools.call(&call.json["params"], revision),
             "resources/list" => Outcome::Done(json!({"resources": []})),
             "prompts/list" => Outcome::Done(json!({"prompts": []})),
