@@ -230,7 +230,8 @@ impl Scene {
 
     pub fn record(&mut self, call: Call, purpose: Purpose, response: Option<Response>) {
         let Call { to, step, request, parameters, json } = call;
-        let label = step.name().or(json["method"].as_str().filter(|_| step.is_mcp())).map_or_else(
+        let message = json["method"].as_str().or((step == Step::Message).then_some("a JSON-RPC response"));
+        let label = step.name().or(message.filter(|_| step.is_mcp())).map_or_else(
             || format!("{} /{}", request.method, request.url.splitn(4, '/').nth(3).unwrap_or_default()),
             str::to_owned,
         );
