@@ -36,6 +36,7 @@ fn rules_that_no_flaw_of_the_reference_breaks_can_be_missed() {
         ("naive", "client/registration/application-type/fits"),
         ("naive", "client/registration/responses/basic"),
         ("naive", "client/resource/canonical/names-server"),
+        ("needs-iss", "client/callback/legal-forms/iss-absent"),
         ("sloppy", "client/callback/state-sent/forgery"),
         ("sloppy", "client/discovery/resource-routes/challenge"),
         ("sloppy", "client/dpop/nonces/confined"),

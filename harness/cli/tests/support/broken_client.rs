@@ -136,6 +136,9 @@ impl<'a> Visit<'a> {
         let redirect = self.send(self.http.get(authorization)).await?;
         let back = Url::parse(redirect.headers().get("location")?.to_str().ok()?).ok()?;
         let (_, code) = back.query_pairs().find(|(name, _)| name == "code")?;
+        if self.manner == "needs-iss" {
+            back.query_pairs().find(|(name, _)| name == "iss")?;
+        }
         let code = if self.manner == "wrong-code" { "wrong" } else { &code };
 
         let form =

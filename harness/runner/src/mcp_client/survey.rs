@@ -1,7 +1,7 @@
 //! Finds the plainest world that the client can sign in to, or says why there is none.
 
 use hopcheck_core::flow::visit::discovery::ResourceRoute;
-use hopcheck_core::flow::visit::{Enrolment, Given};
+use hopcheck_core::flow::visit::{Enrolment, Given, Identification};
 use hopcheck_core::report::Problem;
 use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::{Ending, Seen, Step, Visit};
@@ -20,6 +20,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
     let worlds = [
         usual,
         Given { resource_metadata: Some(ResourceRoute::Absent), ..usual },
+        Given { iss: Some(Identification::Advertised), ..usual },
         handed(Enrolment::PreRegistered),
         handed(Enrolment::Secret),
         handed(Enrolment::Assertion),

@@ -16,7 +16,7 @@ pub struct Given {
     pub resource_metadata: Option<ResourceRoute>,
     /// Where the issuer's metadata is.
     pub issuer_metadata: Option<IssuerRoute>,
-    /// The issuer puts `iss` in the callback.
+    /// Whether the issuer puts `iss` in the callback.
     pub iss: Option<Identification>,
     /// Every party serves https.
     pub tls: bool,
@@ -36,6 +36,7 @@ impl Given {
         Self {
             client: self.client.or(base.client),
             resource_metadata: self.resource_metadata.or(base.resource_metadata),
+            iss: self.iss.or(base.iss),
             tls: self.tls || base.tls,
             ..self
         }
@@ -65,6 +66,8 @@ keywords! {
         Advertised = "advertised",
         /// It sends `iss`, and its metadata does not say so.
         Unadvertised = "unadvertised",
+        /// It does not send `iss`, and its metadata does not say that it does.
+        Absent = "absent",
     }
 }
 

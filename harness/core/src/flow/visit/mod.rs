@@ -65,7 +65,7 @@ pub enum Deviation {
     State(State),
     /// A legal form of the callback.
     Callback(Callback),
-    /// The callback has the right `iss`.
+    /// The callback has the right `iss`, or rightly has none.
     Iss(Identification),
     /// The issuer that the server names is hostile, and is after a code from an honest one.
     MixUp(MixUp),

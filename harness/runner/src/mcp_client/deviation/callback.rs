@@ -120,5 +120,8 @@ pub(super) fn legal_form(scene: &mut Scene, form: Callback) -> String {
 /// The `iss` is in the scene's `given` already, so this only marks where the client meets it.
 pub(super) fn iss(scene: &mut Scene, identification: Identification) -> String {
     scene.watch(served(Step::Authorization));
-    format!("a callback with the right `iss`, {identification}")
+    match identification {
+        Identification::Absent => "a callback without `iss`, from an issuer that does not advertise it".to_owned(),
+        _ => format!("a callback with the right `iss`, {identification}"),
+    }
 }

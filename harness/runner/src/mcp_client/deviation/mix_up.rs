@@ -18,7 +18,7 @@ fn trade_places(scene: &mut Scene) {
     (scene.issuer.party, scene.second.party) = (Party::Attacker, Party::Issuer);
     scene.server.issuer = Party::Attacker;
     scene.vault.secrets.iter_mut().for_each(|secret| secret.from = Party::Attacker);
-    scene.second.iss = Some(Identification::Advertised);
+    scene.second.iss = Identification::Advertised;
     scene.publish();
 }
 

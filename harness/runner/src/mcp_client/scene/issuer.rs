@@ -36,7 +36,7 @@ pub(in crate::mcp_client) struct Issuer {
     pub method: Option<Method>,
     /// Whether it takes any client's word for who it is.
     pub is_gullible: bool,
-    pub iss: Option<Identification>,
+    pub iss: Identification,
     pub has_dpop: bool,
     /// The only `resource` that it takes.
     pub resource: Option<String>,
@@ -123,7 +123,7 @@ impl Issuer {
             enrolments: given.client.map_or_else(|| vec![Enrolment::Document, Enrolment::Dynamic], |only| vec![only]),
             method: None,
             is_gullible: false,
-            iss: given.iss,
+            iss: given.iss.unwrap_or(Identification::Absent),
             has_dpop: given.dpop,
             resource: None,
             rotation: Rotation::Always,
@@ -197,11 +197,7 @@ impl Issuer {
         let optional = [
             ("registration_endpoint", self.enrolments.contains(&Enrolment::Dynamic), json!(self.endpoint("register"))),
             ("client_id_metadata_document_supported", self.enrolments.contains(&Enrolment::Document), json!(true)),
-            (
-                "authorization_response_iss_parameter_supported",
-                self.iss == Some(Identification::Advertised),
-                json!(true),
-            ),
+            ("authorization_response_iss_parameter_supported", self.iss == Identification::Advertised, json!(true)),
             ("dpop_signing_alg_values_supported", self.has_dpop, json!(DPOP_ALGORITHMS)),
         ];
         for (name, _, value) in optional.into_iter().filter(|(_, is_offered, _)| *is_offered) {
@@ -288,7 +284,8 @@ impl Issuer {
             _ => ("error", "unsupported_response_type".to_owned()),
         };
         let state = parameters.get("state").map(|state| ("state", state.to_owned()));
-        let iss = self.iss.map(|_| ("iss", self.alias.clone().unwrap_or_else(|| self.id())));
+        let iss =
+            (self.iss != Identification::Absent).then(|| ("iss", self.alias.clone().unwrap_or_else(|| self.id())));
         callback.query_pairs_mut().extend_pairs([outcome].into_iter().chain(state).chain(iss));
         Ok(redirect(302, callback.as_str()))
     }
