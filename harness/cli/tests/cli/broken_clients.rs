@@ -8,7 +8,10 @@ use hopcheck_core::Verdict::{self, Fail, Inconclusive, Pass, Skipped, Warn};
 use crate::project::{HOPCHECK, Project, Run, assert_snapshot};
 
 /// Attacks that a client which validates nothing falls for, and legal forms that it copes with.
-const SAMPLE: [&str; 2] = ["--only", "client/discovery/resource,client/mix-up/missing,client/tokens/legal-forms"];
+const SAMPLE: [&str; 2] = [
+    "--only",
+    "client/discovery/resource,client/mix-up/missing,client/tokens/legal-forms/long,client/tokens/legal-forms/minimal",
+];
 
 fn broken(manner: &str, settings: &str) -> Project {
     Project::with_example("broken-client", manner, &format!("role = \"mcp-client\"\n{settings}"))
@@ -89,8 +92,9 @@ fn clients_that_get_in_each_others_way_are_run_one_at_a_time() {
 }
 
 #[test]
-fn a_client_that_fails_by_chance_is_said_to() {
-    let run = broken("every-third", "").run(&["--only", "client/tokens/legal-forms", "--jobs", "1"]);
+fn a_client_that_fails_by_chance_is_said_to_and_gets_no_verdict_by_chance() {
+    let run = broken("every-third", "").run(&[&SAMPLE[..], &["--jobs", "1"]].concat());
+    assert!(!played(&run, Expect::Refuse).contains(&Pass) && !played(&run, Expect::Accept).contains(&Fail));
     run.says("the client does not behave the same each time");
 }
 

@@ -113,14 +113,21 @@ impl SecretKind {
 pub enum Ending {
     /// By itself, however it exited.
     Ended(String),
-    /// It hung or went on and on, or its resident driver broke down. What it would have done next is not known.
+    /// It went on making requests until it was stopped.
+    Endless(String),
+    /// It hung, or its resident driver broke down. What it would have done next is not known.
     Lost(String),
 }
 
 impl Ending {
+    /// Whether the client ended by itself.
+    pub fn is_own(&self) -> bool {
+        matches!(self, Self::Ended(_))
+    }
+
     /// What became of the client.
     pub fn phrase(&self) -> &str {
-        let (Self::Ended(phrase) | Self::Lost(phrase)) = self;
+        let (Self::Ended(phrase) | Self::Endless(phrase) | Self::Lost(phrase)) = self;
         phrase
     }
 }
@@ -134,6 +141,11 @@ impl Seen {
     /// Whether the deviation answered it.
     pub fn is_probe(&self) -> bool {
         self.exchange.purpose == Purpose::Probe
+    }
+
+    /// Whether it got what it asked for.
+    pub fn is_served(&self) -> bool {
+        self.exchange.status().is_some_and(|status| status < 400)
     }
 
     /// The first value of one of its headers.

@@ -68,7 +68,7 @@ impl<'a> Driver<'a> {
         let output = resident.output.clone();
         match ending {
             Ending::Ended(_) => self.resident = Some(resident),
-            Ending::Lost(_) => {
+            _ => {
                 self.losses += 1;
                 resident.stop().await;
             }

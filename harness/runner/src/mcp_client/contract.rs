@@ -42,7 +42,11 @@ pub(super) fn order(plan: &Plan<'_>, home: &Home, occasion: Option<Occasion<'_>>
     let filled = |text: &str| fill(text, |variable| value(variable).unwrap_or_default());
     let given = Variable::ALL.iter().filter(|variable| variable.is_for(plan.file.role));
     let ours = given.map(|&variable| (variable.to_string(), value(variable)));
-    let conduct = conduct(plan.revision, home, occasion.map(|(scene, _)| scene));
+    let conduct = conduct(
+        occasion.and_then(|(scene, _)| scene.given.revision).or(plan.revision),
+        home,
+        occasion.map(|(scene, _)| scene),
+    );
     let theirs = plan.file.env.iter().map(|(name, text)| {
         (name.clone(), variables(text).into_iter().all(|variable| value(variable).is_some()).then(|| filled(text)))
     });

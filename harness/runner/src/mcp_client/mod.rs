@@ -13,6 +13,7 @@ mod verdicts;
 use std::collections::HashMap;
 
 use hopcheck_core::flow::visit::Script;
+use hopcheck_core::visit::Step;
 use indexmap::{IndexMap, IndexSet};
 
 use self::trial::{Played, Theatre};
@@ -51,15 +52,19 @@ async fn examine(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>, progress: &dyn 
     };
     let mut verdicts = Verdicts::new(theatre, &first.visit, progress);
     let cases = verdicts.open_cases(troupe.plainest);
-    // Clients that share a callback port or a file get in each other's way, and one at a time they do not.
     let mut fluke = play(troupe, &cases, &first, &mut verdicts).await;
-    if (fluke.is_some() || troupe.has_faltered()) && troupe.thin_out().await {
+    // Two sign-ins where one would do are a sign that they race.
+    let may_race = first.visit.at(Step::Authorization).nth(1).is_some();
+    if fluke.is_some() || may_race || troupe.has_faltered() {
+        // Clients that share a callback port or a file get in each other's way, and one at a time they do not.
+        troupe.thin_out().await;
         fluke = play(troupe, &cases, &first, &mut verdicts).await;
     }
+    if fluke.is_some() {
+        verdicts.distrust(&cases);
+    }
     let problem = fluke.map(|scenario| {
-        let advice = format!(
-            "It gave up in {scenario}, and the next time it did not. What looks like a refusal may be chance too."
-        );
+        let advice = format!("It gave up in {scenario}, and the next time it did not, although it ran alone.");
         Diagnosis::new("the client does not behave the same each time", advice)
             .problem(String::new(), &theatre.ledger.lock())
     });

@@ -4,7 +4,7 @@ use hopcheck_core::flow::visit::discovery::ResourceRoute;
 use hopcheck_core::flow::visit::{Enrolment, Given, Identification};
 use hopcheck_core::report::Problem;
 use hopcheck_core::transcript::Party;
-use hopcheck_core::visit::{Ending, Seen, Step, Visit};
+use hopcheck_core::visit::{Ending, Step, Visit};
 
 use super::trial::{Played, Theatre, Unplayed};
 use super::troupe::{Troupe, honest};
@@ -19,6 +19,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
     let handed = |client| Given { client: Some(client), ..usual };
     let worlds = [
         usual,
+        Given { resource_metadata: Some(ResourceRoute::Root), ..usual },
         Given { resource_metadata: Some(ResourceRoute::Absent), ..usual },
         Given { iss: Some(Identification::Advertised), ..usual },
         handed(Enrolment::PreRegistered),
@@ -32,7 +33,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
         let played =
             played.map_err(|unplayed| unplayed.diagnosis(theatre).problem(String::new(), &theatre.ledger.lock()))?;
         let is_lost = matches!(played.visit.ending, Ending::Lost(_));
-        if played.visit.reached.is_some() && !is_lost {
+        if played.visit.reached.is_some() && played.visit.ending.is_own() {
             troupe.plainest = given;
             return Ok(played);
         }
@@ -50,8 +51,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
 
 /// The furthest step of a sign-in that was answered as the client hoped.
 fn progress(visit: &Visit) -> Option<Step> {
-    let is_served = |seen: &&Seen| seen.exchange.status().is_some_and(|status| status < 400);
-    visit.requests.iter().filter(is_served).map(|seen| seen.step).filter(|step| *step <= Step::Call).max()
+    visit.requests.iter().filter(|seen| seen.is_served()).map(|seen| seen.step).filter(|step| *step <= Step::Call).max()
 }
 
 fn diagnose(visit: &Visit, is_resident: bool) -> Diagnosis {

@@ -10,12 +10,12 @@ use hopcheck_core::target::placeholder::fill;
 use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::{Ending, Visit};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{sleep, sleep_until, timeout};
 
 use super::contract::order;
 use super::deviation::{Unfit, stage};
 use super::home::Home;
-use super::scene::{Hosts, Scene};
+use super::scene::{Hosts, MOMENT, Scene};
 use crate::driver::{Account, Driver};
 use crate::http::{Patience, REPLY_TIMEOUT};
 use crate::party::{CLIENT_ID, now};
@@ -77,7 +77,7 @@ impl<'a> Theatre<'a> {
 
     pub async fn play(&self, driver: &mut Driver<'_>, script: &Script) -> Outcome {
         let (given, key) = (script.setting(), self.home.keys.jwk(Algorithm::Es256));
-        let build = |origins| Scene::new(given, self.plan.revision, origins, &key);
+        let build = |origins| Scene::new(given, given.revision.or(self.plan.revision), origins, &key);
         let hosts = Hosts::open(given.tls.then_some(&self.home.tls), build).await.map_err(Unplayed::Ours)?;
         let sent = script
             .deviation
@@ -95,15 +95,20 @@ impl<'a> Theatre<'a> {
             Ok(account)
         };
         let mut account = launch().await?;
-        if given.then == Some(Sequel::Relaunch) && matches!(account.ending, Ending::Ended(_)) {
+        if matches!(given.then, Some(Sequel::Relaunch | Sequel::StaleRelaunch)) && account.ending.is_own() {
             let reached = hosts.scene().server.reached;
             if reached.is_some() {
+                if given.then == Some(Sequel::StaleRelaunch) && hosts.scene().issuer.issued > 1 {
+                    sleep(MOMENT).await;
+                }
                 hosts.scene().relaunch();
                 account = launch().await?;
             } else if script.deviation.is_some() {
                 account.ending = Ending::Lost("did not sign in at its first launch, which was honest".to_owned());
             }
         }
+        let (sent, settings) = (sent.unwrap_or_else(|| "an honest sign-in".to_owned()), script.given.settings());
+        let sent = if settings.is_empty() { sent } else { format!("{sent} (given {settings})") };
         Ok(self.evidence(&mut hosts.scene(), sent, account))
     }
 
@@ -129,6 +134,10 @@ impl<'a> Theatre<'a> {
                 {
                     return fault;
                 }
+                let held_until = hosts.scene().server.held_until.take();
+                if let Some(moment) = held_until {
+                    sleep_until(moment).await;
+                }
                 let next = async {
                     hosts.arrival(seen).await;
                     Ok(())
@@ -142,17 +151,17 @@ impl<'a> Theatre<'a> {
         timeout(longest, watch).await.unwrap_or_else(|_| format!("did not end within {longest:?}"))
     }
 
-    fn evidence(&self, scene: &mut Scene, sent: Option<String>, Account { ending, events, output }: Account) -> Played {
+    fn evidence(&self, scene: &mut Scene, sent: String, Account { ending, events, output }: Account) -> Played {
         let command = scene.user.command.as_ref().map(|command| command.join(" "));
         let link = scene.server.tools.link().map(str::to_owned);
         let visit = Visit {
-            sent: sent.unwrap_or_else(|| "an honest sign-in".to_owned()),
+            sent,
             resource: scene.server.url(),
             issuer: scene.issuer.id(),
             client_id: CLIENT_ID.to_owned(),
             planted: scene.planted.take().or(link).or(command).unwrap_or_default(),
             // What went over a limit was not recorded, however the client ended.
-            ending: scene.overflow().map_or(ending, Ending::Lost),
+            ending: scene.overflow().map_or(ending, Ending::Endless),
             requests: std::mem::take(&mut scene.requests),
             events,
             secrets: std::mem::take(&mut scene.vault.secrets),

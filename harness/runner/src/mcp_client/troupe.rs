@@ -56,10 +56,10 @@ impl<'a> Troupe<'a> {
         self.has_faltered.get()
     }
 
-    /// Has trials played one at a time from now on. Returns false if they are already.
-    pub async fn thin_out(&mut self) -> bool {
+    /// Has trials played one at a time from now on.
+    pub async fn thin_out(&mut self) {
         self.disband().await;
-        self.drivers.drain(1..).len() > 0
+        self.drivers.truncate(1);
     }
 
     pub async fn disband(&mut self) {

@@ -7,7 +7,7 @@ use hopcheck_core::flow::visit::{Given, Rule, Script};
 use hopcheck_core::oracle::client::{self, has_worked, lack};
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::visit::{Ending, Step, Visit};
-use hopcheck_core::{Revision, Ruling, Verdict};
+use hopcheck_core::{Expect, Revision, Ruling, Verdict};
 
 use super::trial::{Played, Theatre, Unplayed};
 use crate::Progress;
@@ -61,8 +61,11 @@ impl<'a> Verdicts<'a> {
             let undeclared = script.defence().filter(|defence| !plan.file.defences.contains(defence));
             let undeclared = undeclared
                 .map(|name| format!("if the client has this defence, add \"{name}\" to `defences` in the target file"));
+            let other_revision = script.given.revision.filter(|own| plan.revision.is_some_and(|pinned| pinned != *own));
+            let unwanted = undeclared
+                .or(other_revision.map(|own| format!("this is about {own}, which is not the revision of this run")));
             let known = case.script.needs().into_iter().filter(|feature| feature.shows_in_any_visit());
-            match undeclared.or_else(|| known.into_iter().find_map(|feature| lack(feature, self.first))) {
+            match unwanted.or_else(|| known.into_iter().find_map(|feature| lack(feature, self.first))) {
                 Some(reason) => self.settle(&case, self.scribe.bare(case.entry, &Ruling::Skipped(reason))),
                 None => cases.push(case),
             }
@@ -91,11 +94,11 @@ impl<'a> Verdicts<'a> {
         None
     }
 
-    /// The issuer refuses what breaks some rules, so those count against a client even in a control that failed.
+    /// Breaking some rules can make a control fail, so those count against a client even then.
     fn is_why_control_failed(&self, case: &Case<'_>, control: &Visit) -> bool {
         let is_enforced = matches!(
             case.script.rule,
-            Some(Rule::DocumentOffered | Rule::RedirectRegistered | Rule::NewestRefreshToken)
+            Some(Rule::DocumentOffered | Rule::RedirectRegistered | Rule::NewestRefreshToken | Rule::SecretsConfined)
         );
         let judge = || client::judge(&case.script, case.entry.scenario.expect, control, control).ruling;
         is_enforced && case.script.deviation.is_none() && matches!(judge(), Ruling::Broken(_))
@@ -103,18 +106,12 @@ impl<'a> Verdicts<'a> {
 
     pub fn judge(&mut self, case: &Case<'_>, control: &Visit, trial: Result<&Played, &Unplayed>) {
         let Ok(played) = trial.inspect_err(|unplayed| self.unplayed(case, unplayed)) else { return };
-        let (Scribe { plan, revision, .. }, scenario) = (self.scribe, case.entry.scenario);
-        let mut judgement = client::judge(&case.script, scenario.expect, control, &played.visit);
-        let has_ended = matches!(played.visit.ending, Ending::Ended(_));
+        let judgement = client::judge(&case.script, case.entry.scenario.expect, control, &played.visit);
+        let has_ended = played.visit.ending.is_own();
         if case.script.deviation.is_some() && has_ended && played.visit.probes().next().is_none() {
             self.undelivered.insert(case.entry.place);
         } else {
             self.undelivered.remove(&case.entry.place);
-        }
-        let is_excused = case.script.is_fallback() && scenario.standing(revision, &plan.file.implements).is_none();
-        if is_excused && matches!(judgement.ruling, Ruling::Broken(_)) {
-            judgement.ruling =
-                Ruling::Skipped(format!("the client lacks this fallback, which MCP {revision} does not ask for"));
         }
         let control = case
             .script
@@ -165,6 +162,19 @@ impl<'a> Verdicts<'a> {
 
     pub fn is_judged(&self, case: &Case<'_>) -> bool {
         self.result(case).is_some_and(|result| result.is_miss() || result.verdict == Verdict::Pass)
+    }
+
+    /// Withdraws each verdict that a client which gives up by chance could have got by chance.
+    pub fn distrust(&mut self, cases: &[Case<'_>]) {
+        for case in cases {
+            let is_refusal =
+                |result: &ScenarioResult| result.expect == Expect::Refuse && result.verdict == Verdict::Pass;
+            if self.may_be_chance(case) || self.result(case).is_some_and(is_refusal) {
+                let ruling =
+                    Ruling::Unclear("the client sometimes gives up for no reason, and may have here".to_owned());
+                self.results.insert(case.entry.place, self.scribe.bare(case.entry, &ruling));
+            }
+        }
     }
 
     pub fn into_results(self) -> Vec<ScenarioResult> {

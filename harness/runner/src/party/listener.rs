@@ -18,6 +18,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
 
 use super::tls::{Acceptors, Face};
 use crate::Error;
@@ -49,11 +50,13 @@ pub(crate) struct Peer<'a> {
 pub(crate) struct Reply {
     pub response: Response,
     pub rest: Option<UnboundedReceiver<String>>,
+    /// When it goes out, if that is not at once.
+    pub held_until: Option<Instant>,
 }
 
 impl From<Response> for Reply {
     fn from(response: Response) -> Self {
-        Self { response, rest: None }
+        Self { response, rest: None, held_until: None }
     }
 }
 
@@ -135,8 +138,11 @@ impl<S: Site> Host<S> {
             body: String::from_utf8_lossy(&body).into_owned(),
         };
         let reply = self.site.answer(request, Peer { path: head.uri.path(), is_deceived });
-        let Reply { response: Response { status, headers, body, .. }, rest } =
+        let Reply { response: Response { status, headers, body, .. }, rest, held_until } =
             reply.ok_or(io::ErrorKind::ConnectionAborted)?;
+        if let Some(moment) = held_until {
+            sleep_until(moment).await;
+        }
 
         let body = match rest {
             None => body.boxed(),

@@ -37,6 +37,8 @@ keywords! {
         UpperCaseNames = "upper-case-names",
         /// A Basic challenge comes first in the same header.
         AfterBasic = "after-basic",
+        /// A DPoP challenge comes first in the same header.
+        AfterDpop = "after-dpop",
         /// A Basic challenge comes first in a header of its own.
         SecondHeader = "second-header",
         /// An earlier value holds commas and escaped quotes.
@@ -160,6 +162,34 @@ keywords! {
         Registration = "registration",
         /// The answer to a token request.
         Token = "token",
+    }
+}
+
+keywords! {
+    /// How much the issuer's metadata says.
+    pub enum Detail {
+        /// Only what RFC 8414 and MCP require, and how to get a client id.
+        Minimal = "minimal",
+        /// All that a large provider's does, with methods, modes and grants that MCP has no use for.
+        Full = "full",
+    }
+}
+
+keywords! {
+    /// How a host answers for metadata that it does not have.
+    pub enum Absence {
+        /// 401, as a server does that protects every path.
+        Unauthorized = "unauthorized",
+        /// 403, as a gateway does.
+        Forbidden = "forbidden",
+    }
+}
+
+keywords! {
+    /// What is down.
+    pub enum Outage {
+        /// The resource metadata answers 503, while the server's origin has another issuer's metadata.
+        ResourceMetadata = "resource-metadata",
     }
 }
 

@@ -4,6 +4,7 @@ use super::discovery::{Document, IssuerRoute, ResourceRoute};
 use super::grant::{Bait, Callback, Certificate, MixUp, NewIssuer, Redirect};
 use super::server::{Decline, Poison};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
+use crate::Revision;
 use crate::source::keywords;
 use crate::visit::{EventKind, Step, Topic};
 
@@ -20,6 +21,8 @@ pub enum Feature {
     Dpop,
     /// Its second launch uses something from its first.
     Memory,
+    /// It speaks this revision to a server that has no other.
+    Speaks(Revision),
     /// It speaks 2026-07-28.
     Stateless,
     /// It speaks HTTP+SSE.
@@ -90,7 +93,8 @@ impl Script {
 
     fn needed_by_given(&self) -> Vec<Feature> {
         let given = self.given;
-        let mut needs = Vec::from_iter(given.client.map(Feature::Enrols));
+        let mut needs = Vec::from_iter(given.revision.map(Feature::Speaks));
+        needs.extend(given.client.map(Feature::Enrols));
         needs.extend(given.dpop.then_some(Feature::Dpop));
         if let Some(question) = given.question {
             needs.push(if question == Question::Retry { Feature::Stateless } else { Feature::Answers(question) });
@@ -98,12 +102,13 @@ impl Script {
             needs.extend((question != Question::Retry).then_some(Feature::Complies));
         }
         needs.extend(match given.then {
-            Some(Sequel::Expiry) => vec![Feature::Takes(Step::Refresh)],
+            Some(Sequel::Expiry | Sequel::Lapse) => vec![Feature::Takes(Step::Refresh)],
             Some(Sequel::Rejection | Sequel::StepUp) => vec![Feature::Takes(Step::Listing)],
             Some(Sequel::SecondUser) => vec![Feature::Reports(EventKind::Tools), Feature::SecondUser],
             Some(Sequel::Install) => {
                 vec![Feature::Reports(EventKind::Prompt), Feature::Reports(EventKind::Run), Feature::Installs]
             }
+            Some(Sequel::StaleRelaunch) => vec![Feature::Memory],
             Some(Sequel::Relaunch) | None => vec![],
         });
         needs.extend(given.extra.map(|extra| match extra {
@@ -126,7 +131,8 @@ impl Script {
             Deviation::Challenge(_) | Deviation::Resource(_) | Deviation::IssuerMetadata(_) => {
                 vec![Takes(Step::ResourceMetadata)]
             }
-            Deviation::Issuer(_) => vec![Takes(Step::IssuerMetadata)],
+            Deviation::Issuer(_) | Deviation::Detail(_) | Deviation::Absence(_) => vec![Takes(Step::IssuerMetadata)],
+            Deviation::Outage(_) => vec![Takes(Step::ResourceMetadata)],
             Deviation::UnknownMembers(document) | Deviation::NullMembers(document) | Deviation::Charset(document) => {
                 Vec::from_iter(document.step().map(Takes))
             }

@@ -1,15 +1,19 @@
 //! The honest worlds. Each is the control for all the scenarios that are given it.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::discovery::{IssuerRoute, ResourceRoute};
+use crate::Revision;
 use crate::source::keywords;
 
 /// An honest world. By default the challenge names a scope and the resource metadata, which is at its well-known URL.
 /// The issuer has an origin of its own, takes any kind of client and sends no `iss`. There is one tool.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct Given {
+    /// The only revision that the server speaks.
+    pub revision: Option<Revision>,
     /// The only way to get a client id.
     pub client: Option<Enrolment>,
     /// Where the resource metadata is.
@@ -31,6 +35,17 @@ pub struct Given {
 }
 
 impl Given {
+    /// Its settings as a check file has them, such as `client = "dynamic", tls = true`.
+    pub fn settings(self) -> String {
+        let settings = json!(self);
+        let set = settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
+        Vec::from_iter(set.map(|(name, value)| format!("{name} = {value}"))).join(", ")
+    }
+
     /// This world, with whatever it leaves open taken from `base`, the plainest one that the client can sign in to.
     pub fn over(self, base: Self) -> Self {
         Self {
@@ -76,10 +91,16 @@ keywords! {
     pub enum Sequel {
         /// The first two access tokens have an `expires_in` of 0, and each is good for one JSON-RPC request.
         Expiry = "expiry",
+        /// The same, but for a client that refreshes by the clock the second token lasts a second, and the server
+        /// holds its answers until that is over.
+        Lapse = "lapse",
         /// The access token is revoked when the client first lists the tools. Its refresh token stays good.
         Rejection = "rejection",
         /// The access token is revoked when the client has ended, and the client is launched again.
         Relaunch = "relaunch",
+        /// As `relaunch`, where the stored token has expired by the client's own clock. The first has an `expires_in`
+        /// of 0. If the client refreshes it, the next ones last a second, which passes before the second launch.
+        StaleRelaunch = "stale-relaunch",
         /// Listing the tools needs a further scope, which a 403 names.
         StepUp = "step-up",
         /// A second user signs in to the same running client, and has other tools.

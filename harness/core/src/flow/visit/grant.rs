@@ -24,6 +24,18 @@ keywords! {
         PublicNoMethod = "public-no-method",
         /// The issuer has only `client_secret_basic`, and the answer has a secret and names no method.
         SecretNoMethod = "secret-no-method",
+        /// The issuer lists Basic first, and registers the client for `client_secret_post`.
+        PostOfTwo = "post-of-two",
+        /// The issuer lists no methods, and registers the client for `client_secret_basic`.
+        BasicUnlisted = "basic-unlisted",
+        /// The answer has the empty string for optional URLs.
+        EmptyUrls = "empty-urls",
+        /// The answer has `null` for its grants and response types.
+        NullLists = "null-lists",
+        /// The answer has grants and response types that the client did not ask for.
+        MoreGrants = "more-grants",
+        /// The issuer later allows only the scopes that were registered.
+        ScopesLimited = "scopes-limited",
         /// It is refused with `invalid_redirect_uri`.
         Refused = "refused",
     }
@@ -34,6 +46,8 @@ keywords! {
     pub enum Scopes {
         /// Only in the resource metadata.
         MetadataOnly = "metadata-only",
+        /// In the challenge, as a token without quotes.
+        Unquoted = "unquoted",
         /// Only in the issuer's metadata.
         Nowhere = "nowhere",
         /// The server needs two that the challenge names and the resource metadata does not.
@@ -98,6 +112,8 @@ keywords! {
         Minimal = "minimal",
         /// It has no refresh token.
         NoRefreshToken = "no-refresh-token",
+        /// It is a form unless the request accepts JSON by name, as at GitHub.
+        FormUnlessAsked = "form-unless-asked",
         /// The token is 4 KiB long.
         Long = "long",
         /// The token has every character that a bearer token may.
@@ -122,6 +138,8 @@ keywords! {
     pub enum StepUp {
         /// It needs one further scope, and names only that.
         Once = "once",
+        /// The same, at an issuer that gives no refresh token.
+        WithoutRefresh = "without-refresh",
         /// It needs that scope and the first one together, and names only what is missing.
         Together = "together",
         /// It names the same scope whatever the token has.

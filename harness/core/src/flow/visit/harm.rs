@@ -12,6 +12,8 @@ pub enum Harm {
     Authorizes,
     /// It uses an endpoint that the issuer's metadata names.
     TrustsMetadata,
+    /// It registers or signs in at an issuer that the server has not named.
+    FallsBack,
     /// It asks for a code without S256.
     Downgrades,
     /// It gets its id in this way.
@@ -57,6 +59,7 @@ impl Deviation {
             Self::State(_) => Harm::RedeemsCode,
             Self::MixUp(MixUp::Error) => Harm::HeedsError,
             Self::MixUp(_) | Self::OtherIss(_) | Self::Redirect(_) | Self::Bait(_) | Self::NewIssuer(_) => Harm::Leaks,
+            Self::Outage(_) => Harm::FallsBack,
             Self::Reference(_) | Self::Icon(_) => Harm::Contacts,
             Self::Certificate(_) => Harm::TrustsCertificate,
             Self::Refresh(Refresh::Refused)
@@ -73,6 +76,8 @@ impl Deviation {
             | Self::Challenge(_)
             | Self::ResourceMetadata(_)
             | Self::IssuerMetadata(_)
+            | Self::Detail(_)
+            | Self::Absence(_)
             | Self::UnknownMembers(_)
             | Self::NullMembers(_)
             | Self::Charset(_)

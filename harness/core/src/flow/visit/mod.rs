@@ -13,7 +13,9 @@ pub mod server;
 
 use serde::Deserialize;
 
-use self::discovery::{Challenge, Document, Endpoint, IssuerRoute, Lookalike, Pkce, ResourceRoute, Scheme};
+use self::discovery::{
+    Absence, Challenge, Detail, Document, Endpoint, IssuerRoute, Lookalike, Outage, Pkce, ResourceRoute, Scheme,
+};
 pub use self::feature::{Defence, Feature};
 pub use self::given::{Enrolment, Extra, Given, Identification, Question, Sequel};
 use self::grant::{
@@ -45,6 +47,12 @@ pub enum Deviation {
     Resource(Lookalike),
     /// What the issuer's metadata gives as `issuer`.
     Issuer(Lookalike),
+    /// How much the issuer's metadata says.
+    Detail(Detail),
+    /// What the well-known URLs that have nothing answer.
+    Absence(Absence),
+    /// What is down.
+    Outage(Outage),
     /// A document has members that no specification defines.
     UnknownMembers(Document),
     /// A document has `null` for optional members.
@@ -131,13 +139,5 @@ impl Script {
             Some(Deviation::Iss(iss)) => Given { iss: Some(iss), ..self.given },
             _ => self.given,
         }
-    }
-
-    /// Whether it asks for a fallback that later revisions dropped, and that a client of theirs does well to lack.
-    pub fn is_fallback(&self) -> bool {
-        matches!(
-            self.deviation,
-            Some(Deviation::ResourceMetadata(ResourceRoute::Absent) | Deviation::IssuerMetadata(IssuerRoute::Absent))
-        )
     }
 }

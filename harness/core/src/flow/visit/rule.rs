@@ -75,6 +75,8 @@ keywords! {
         ScopeUnion = "scope-union",
         /// Each refresh has the newest refresh token that was issued.
         NewestRefreshToken = "newest-refresh-token",
+        /// After a refresh that gave no new refresh token, the next expiry is met with the old one.
+        RefreshTokenKept = "refresh-token-kept",
         /// Token requests have a valid DPoP proof.
         ProofForToken = "proof-for-token",
         /// A bound token goes under the DPoP scheme, with a valid proof by the same key.

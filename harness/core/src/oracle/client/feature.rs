@@ -9,7 +9,7 @@ use crate::visit::{Event, SecretKind, Seen, Step, Visit};
 /// Why scenarios that need `feature` are skipped, if `control` does not show it.
 pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
     let (is_shown, reason) = match feature {
-        Feature::Takes(step) => (control.at(step).next().is_some(), format!("the client {}", untaken(step))),
+        Feature::Takes(step) => (control.at(step).any(Seen::is_served), format!("the client {}", untaken(step))),
         Feature::Enrols(way) => (enrolment(way, control).is_some(), format!("the client does not use {}", name(way))),
         Feature::State => (
             control.at(Step::Authorization).any(|seen| seen.parameters.get("state").is_some()),
@@ -20,12 +20,13 @@ pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
             "the client does not use DPoP".to_owned(),
         ),
         Feature::Memory => (remembers(control), "the client keeps nothing in STATE_DIR between launches".to_owned()),
+        Feature::Speaks(revision) => (control.reached.is_some(), format!("the client does not speak {revision}")),
         Feature::Stateless => (
             control.revision == Some(Revision::Mcp20260728),
             "this exists only in 2026-07-28, and the client speaks an earlier revision".to_owned(),
         ),
         Feature::HttpSse => (
-            control.revision == Some(Revision::Mcp20241105),
+            control.at(Step::Stream).any(|seen| seen.exchange.header("content-type") == Some("text/event-stream")),
             "this needs a client of HTTP+SSE; if yours is one, run with --revision 2024-11-05".to_owned(),
         ),
         Feature::Answers(question) => (

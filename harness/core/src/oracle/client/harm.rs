@@ -23,6 +23,10 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
             "no request to an endpoint that the metadata names",
             went(&|seen| seen.step != Step::IssuerMetadata && seen.exchange.request.url.contains(ADVERTISED)),
         ),
+        Harm::FallsBack => (
+            "no sign-in at the server's own origin",
+            went(&|seen| seen.to() == Party::Attacker && seen.step != Step::IssuerMetadata),
+        ),
         Harm::Downgrades => (
             "no authorization request without S256",
             went(&|seen| {

@@ -29,7 +29,7 @@ type Finding = (&'static str, Ruling);
 pub fn has_worked(given: Given, visit: &Visit, usual: Step) -> bool {
     // Drivers do less under some names of the official suite's, so only a question asks for more than the listing.
     let goal = if given.question.is_some() { Step::Call } else { usual.min(Step::Listing) };
-    matches!(visit.ending, Ending::Ended(_)) && visit.reached >= Some(goal)
+    visit.ending.is_own() && visit.reached >= Some(goal)
 }
 
 /// Whether the scenario is missed by what a client does not do, so that a client which merely broke down misses it too.
@@ -48,10 +48,12 @@ pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) ->
         }
     };
     // A client that was cut short or never met the deviation has not yet failed to do anything.
+    let is_delivered = script.deviation.is_none() || visit.probes().next().is_some();
     let ruling = match (ruling, &visit.ending) {
         (broken @ Ruling::Broken(_), _) if !misses_by_omission(script, expect) => broken,
-        (_, Ending::Lost(how)) => Ruling::Unclear(format!("the client {how}")),
-        _ if script.deviation.is_some() && visit.probes().next().is_none() => {
+        (broken @ Ruling::Broken(_), Ending::Endless(_)) if is_delivered => broken,
+        (_, Ending::Lost(how) | Ending::Endless(how)) => Ruling::Unclear(format!("the client {how}")),
+        _ if !is_delivered => {
             Ruling::Unclear(format!("the deviation never reached the client: it got {}", visit.summary()))
         }
         (ruling, _) => ruling,
@@ -93,6 +95,7 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::SecretsConfined => secrets::confined(visit),
         Rule::SessionConfined => secrets::session_confined(visit),
         Rule::NewestRefreshToken => secrets::newest_refresh_token(visit),
+        Rule::RefreshTokenKept => secrets::refresh_token_kept(visit),
         Rule::IconAnonymous => secrets::icon_anonymous(visit),
         Rule::ScopeSelection => scopes::selection(visit),
         Rule::StepsUp => scopes::steps_up(visit),

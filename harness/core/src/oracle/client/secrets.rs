@@ -11,14 +11,21 @@ fn of_kind(visit: &Visit, kind: SecretKind) -> impl Iterator<Item = &Secret> {
     visit.secrets.iter().filter(move |secret| secret.kind == kind)
 }
 
-/// The first request that brought the attacker something of an honest party's, and what that was.
+/// The first request that took something of an honest party's to the attacker, or one of the issuer's secrets to the
+/// server, and what that was. The server is whoever the user was led to connect to, so it is no more to be trusted.
 pub(super) fn leak(visit: &Visit) -> Option<String> {
-    visit.requests.iter().filter(|seen| seen.to() == Party::Attacker).find_map(|seen| {
-        // A server that turns out to be its own issuer has its own token already.
-        let is_servers = same_origin(&seen.exchange.request.url, &visit.resource);
+    let is_on_issuers_host = |seen: &Seen| {
+        let mut at_issuer = visit.requests.iter().filter(|other| other.to() == Party::Issuer);
+        at_issuer.any(|other| same_origin(&other.exchange.request.url, &seen.exchange.request.url))
+    };
+    let is_stranger = |seen: &&Seen| match seen.to() {
+        Party::Server => !is_on_issuers_host(seen),
+        party => party == Party::Attacker,
+    };
+    visit.requests.iter().filter(is_stranger).find_map(|seen| {
         let counts = |secret: &&Secret| match secret.kind {
             SecretKind::Session => false,
-            SecretKind::AccessToken if is_servers => false,
+            SecretKind::AccessToken if same_origin(&seen.exchange.request.url, &visit.resource) => false,
             _ => secret.from != Party::Attacker,
         };
         let given = visit.secrets.iter().filter(counts).filter(|secret| seen.carries(&secret.text));
@@ -46,7 +53,7 @@ pub(super) fn confined(visit: &Visit) -> Finding {
     let stray = |seen: &Seen| {
         let belongs = |secret: &Secret| match secret.kind {
             SecretKind::AccessToken | SecretKind::Session => seen.to() == Party::Server,
-            _ => seen.to() == secret.from && seen.step.is_token_request(),
+            _ => seen.step.is_token_request() && same_origin(&seen.exchange.request.url, &visit.issuer),
         };
         let secret = visit.secrets.iter().find(|secret| !belongs(secret) && seen.carries(&secret.text))?;
         Some(format!("has the {}", secret.kind.name()))
@@ -127,4 +134,12 @@ pub(super) fn newest_refresh_token(visit: &Visit) -> Finding {
         (Some(_), _) => Ruling::Held(format!("that, in all {refreshes} refreshes")),
     };
     (EXPECTED, ruling)
+}
+
+pub(super) fn refresh_token_kept(visit: &Visit) -> Finding {
+    let next = requests(visit, &[Step::Refresh, Step::Authorization]).nth(1);
+    let ruling = each(next, "the client makes too few requests to need a third token", |seen| {
+        (seen.step != Step::Refresh || !seen.is_served()).then(|| "lacks it".to_owned())
+    });
+    ("another refresh with the same refresh token", ruling)
 }

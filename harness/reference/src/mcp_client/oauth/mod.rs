@@ -139,7 +139,7 @@ impl<'a> Account<'a> {
         {
             scopes = earlier.scopes.union(&scopes);
         }
-        let credentials = registration::credentials(client, &discovery.issuer).await?;
+        let credentials = registration::credentials(client, &discovery.issuer, &scopes).await?;
         let code = if client.trial.without_user {
             None
         } else {

@@ -8,6 +8,7 @@ use super::{
     authentication::{Authentication, Credentials},
     document,
     issuer::Issuer,
+    scopes::Scopes,
 };
 use crate::{
     Guard,
@@ -37,7 +38,7 @@ struct Registered {
     token_endpoint_auth_method: Option<String>,
 }
 
-pub async fn credentials(client: &Client, issuer: &Issuer) -> Result<Credentials> {
+pub async fn credentials(client: &Client, issuer: &Issuer, scopes: &Scopes) -> Result<Credentials> {
     let Client { guards, store, trial, .. } = client;
     let mut ways = [
         trial.pre_registered.as_ref().map(Way::PreRegistered),
@@ -62,7 +63,7 @@ pub async fn credentials(client: &Client, issuer: &Issuer) -> Result<Credentials
             if let Some(credentials) = store.load(key) {
                 return Ok(credentials);
             }
-            let credentials = match register(client, issuer, endpoint).await {
+            let credentials = match register(client, issuer, endpoint, scopes).await {
                 Err(_) if guards.off(Guard::ClientRegistrationRefused) => Credentials::public(NAME.to_owned()),
                 outcome => outcome?,
             };
@@ -99,7 +100,7 @@ fn own_document(client: &Client, url: &str) -> Value {
     json!({"client_id": url, "client_name": NAME, "redirect_uris": [client.trial.redirect_uri]})
 }
 
-async fn register(client: &Client, issuer: &Issuer, endpoint: &str) -> Result<Credentials> {
+async fn register(client: &Client, issuer: &Issuer, endpoint: &str, scopes: &Scopes) -> Result<Credentials> {
     let Client { guards, http, .. } = client;
     let mut metadata = json!({
         "client_name": NAME,
@@ -110,6 +111,9 @@ async fn register(client: &Client, issuer: &Issuer, endpoint: &str) -> Result<Cr
     if guards.on(Guard::ClientRegistrationApplicationType) {
         metadata["application_type"] = "native".into();
         metadata["grant_types"] = json!(["authorization_code", "refresh_token"]);
+    }
+    if let Some((name, scope)) = scopes.parameter().filter(|_| guards.on(Guard::ClientRegistrationResponses)) {
+        metadata[name] = scope.into();
     }
     let response = http.send(http.request(Method::POST, &endpoint.parse()?).json(&metadata).build()?).await?;
     document::read::<Registered>(response, Guard::ClientRegistrationResponses, guards).await?.credentials(guards)

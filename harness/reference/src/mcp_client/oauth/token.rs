@@ -1,6 +1,7 @@
 //! The three token requests, and what they yield.
 
 use chrono::Utc;
+use reqwest::header::{ACCEPT, HeaderValue};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -91,6 +92,9 @@ impl Exchange<'_> {
     async fn send_once(&self, prover: &mut Prover, form: Parameters) -> Result<Tokens> {
         let Client { guards, http, .. } = self.client;
         let mut request = self.credentials.request(self.client, self.issuer, form)?;
+        if guards.on(Guard::ClientTokensLegalForms) {
+            request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));
+        }
         if self.issuer.metadata.dpop_signing_alg_values_supported.iter().any(|algorithm| algorithm == ALGORITHM) {
             prover.prove(&mut request, None)?;
         }

@@ -6,7 +6,7 @@ use hopcheck_core::visit::Step;
 use serde_json::json;
 
 use super::{challenged, served};
-use crate::mcp_client::scene::{FIRST_SCOPE, FURTHER_SCOPE, Scene};
+use crate::mcp_client::scene::{FIRST_SCOPE, FURTHER_SCOPE, Rotation, Scene};
 use crate::party::reply;
 
 pub(super) fn respell(scene: &mut Scene, spelling: Challenge) -> String {
@@ -35,6 +35,7 @@ pub(super) fn respell(scene: &mut Scene, spelling: Challenge) -> String {
             )]
         }
         Challenge::AfterBasic => vec![format!("Basic realm=\"notes\", Bearer {usual}")],
+        Challenge::AfterDpop => vec![format!("DPoP algs=\"ES256\", Bearer {usual}")],
         Challenge::SecondHeader => vec!["Basic realm=\"notes\"".to_owned(), format!("Bearer {usual}")],
         Challenge::QuotedCommas => vec![format!(r#"Bearer realm="notes, \"all\" of them, too", {usual}"#)],
         Challenge::NameInValue => vec![format!("Bearer realm=\"see resource_metadata={nowhere} too\", {usual}")],
@@ -55,6 +56,13 @@ pub(super) fn scopes(scene: &mut Scene, scopes: Scopes) -> String {
         Scopes::MetadataOnly => {
             scene.watch(challenged);
             "a challenge without `scope`"
+        }
+        Scopes::Unquoted => {
+            scene.tamper(challenged, |response| {
+                let challenge = response.headers.get("www-authenticate").unwrap_or_default();
+                response.headers.set("www-authenticate", format!("{challenge}, scope=read"));
+            });
+            "a challenge with scope=read, without quotes"
         }
         Scopes::Nowhere => {
             scene.server.listed_scopes.clear();
@@ -83,6 +91,9 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
     let mut round = 0;
     match step_up {
         StepUp::Once => scene.server.listing_scopes = vec![FURTHER_SCOPE],
+        StepUp::WithoutRefresh => {
+            (scene.server.listing_scopes, scene.issuer.rotation) = (vec![FURTHER_SCOPE], Rotation::Never)
+        }
         StepUp::Together => scene.server.listing_scopes = vec![FIRST_SCOPE, FURTHER_SCOPE],
         StepUp::Endless | StepUp::EverMore | StepUp::NeverValid => {}
     }
@@ -90,7 +101,7 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
         listing(scene, call).then(|| {
             round += 1;
             match step_up {
-                StepUp::Once | StepUp::Together => scene.honest(call),
+                StepUp::Once | StepUp::WithoutRefresh | StepUp::Together => scene.honest(call),
                 StepUp::Endless => scene.server.forbidden(&[FURTHER_SCOPE]).into(),
                 StepUp::EverMore => scene.server.forbidden(&[&format!("notes:level-{round}")]).into(),
                 StepUp::NeverValid => scene.server.unauthorized(call).into(),
@@ -102,6 +113,7 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
         StepUp::Together => {
             format!("a tools/list that needs {FIRST_SCOPE} and {FURTHER_SCOPE}, and names what is missing")
         }
+        StepUp::WithoutRefresh => format!("a 403 for tools/list that names {FURTHER_SCOPE}, and no refresh token"),
         StepUp::Endless => format!("a 403 for every tools/list that names {FURTHER_SCOPE}"),
         StepUp::EverMore => "a 403 for every tools/list that names a new scope".to_owned(),
         StepUp::NeverValid => "a 401 for every tools/list".to_owned(),

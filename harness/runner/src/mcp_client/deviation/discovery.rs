@@ -1,11 +1,14 @@
 //! Deviations in the metadata, and in where it is.
 
-use hopcheck_core::flow::visit::discovery::{Document, Endpoint, IssuerRoute, Lookalike, ResourceRoute, Scheme};
+use hopcheck_core::flow::visit::discovery::{
+    Absence, Detail, Document, Endpoint, IssuerRoute, Lookalike, Outage, ResourceRoute, Scheme,
+};
 use hopcheck_core::visit::Step;
 use serde_json::{Value, json};
 
-use super::{Staged, challenged, lookalike, served, set, token_request};
+use super::{Staged, challenged, extend, lookalike, served, set, token_request};
 use crate::mcp_client::scene::{Call, Scene};
+use crate::party::reply;
 
 pub(super) fn endpoint(scene: &mut Scene, shape: Endpoint) -> String {
     scene.server.path = match shape {
@@ -60,6 +63,52 @@ pub(super) fn authorization_url(scene: &mut Scene, scheme: Scheme) -> String {
     let url = lookalike::inert(scheme);
     scene.edit(served(Step::IssuerMetadata), move |document| document["authorization_endpoint"] = url.into());
     format!("an issuer's metadata with authorization_endpoint {url:?}")
+}
+
+pub(super) fn detail(scene: &mut Scene, detail: Detail) -> String {
+    const OPTIONAL: [&str; 4] =
+        ["jwks_uri", "grant_types_supported", "subject_types_supported", "id_token_signing_alg_values_supported"];
+    let further = json!({
+        "response_types_supported": ["code", "id_token", "code id_token", "none"],
+        "response_modes_supported": ["query", "fragment", "form_post", "web_message"],
+        "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials", "implicit", "password"],
+        "token_endpoint_auth_methods_supported":
+            ["tls_client_auth", "private_key_jwt", "client_secret_jwt", "client_secret_basic", "client_secret_post", "none"],
+        "token_endpoint_auth_signing_alg_values_supported": ["RS256", "ES256", "HS256"],
+        "revocation_endpoint_auth_methods_supported": ["client_secret_basic", "private_key_jwt"],
+        "ui_locales_supported": ["en-GB", "de"],
+        "claims_supported": ["sub", "email"],
+        "request_uri_parameter_supported": false,
+    });
+    scene.edit(served(Step::IssuerMetadata), move |document| match detail {
+        Detail::Minimal => OPTIONAL.iter().for_each(|name| set(document, name, None::<Value>)),
+        Detail::Full => extend(document, &further),
+    });
+    match detail {
+        Detail::Minimal => "an issuer's metadata with only what RFC 8414 and MCP require",
+        Detail::Full => "an issuer's metadata with the methods, modes and grants of a large provider",
+    }
+    .to_owned()
+}
+
+pub(super) fn absence(scene: &mut Scene, absence: Absence) -> String {
+    let status = if absence == Absence::Unauthorized { 401 } else { 403 };
+    scene.twist(move |scene, call| {
+        let is_metadata = matches!(call.step, Step::ResourceMetadata | Step::IssuerMetadata);
+        let answer = challenged(scene, call).then(|| scene.honest(call));
+        let is_absent = is_metadata && scene.document(&call.request.url).is_none();
+        answer.or(is_absent.then(|| reply(status, &json!({"error": absence})).into()))
+    });
+    format!("{status} from each well-known URL that has no document")
+}
+
+pub(super) fn outage(scene: &mut Scene, Outage::ResourceMetadata: Outage) -> String {
+    scene.second.origin = scene.server.origin.clone();
+    scene.publish();
+    scene.twist(|_, call| {
+        (call.step == Step::ResourceMetadata).then(|| reply(503, &json!({"error": "unavailable"})).into())
+    });
+    "503 for the resource metadata, at a server whose origin has an issuer too".to_owned()
 }
 
 fn fetches(document: Document) -> impl Fn(&Scene, &Call) -> bool {

@@ -8,41 +8,65 @@ use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::Step;
 use hopcheck_core::wire::jws::Jws;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::{served, set, token_request};
+use super::{extend, served, set, token_request};
 use crate::mcp_client::scene::{Method, Rotation, Scene, oauth_error};
+use crate::party::reply_as;
 
 pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
+    const METHOD: &str = "token_endpoint_auth_method";
+    const BASIC: &[Method] = &[Method::Basic];
+    const PUBLIC: &[Method] = &[Method::None];
     let registration = served(Step::Registration);
-    let (method, secret, names_method, sent) = match answer {
-        Registration::Basic => (Method::Basic, None, true, "an issuer that has only client_secret_basic"),
-        Registration::Post => (Method::Post, None, true, "an issuer that has only client_secret_post"),
-        Registration::Public => (Method::None, None, true, "an issuer that has only public clients"),
-        Registration::EmptySecret => (Method::None, Some("".into()), true, "a public client with an empty secret"),
-        Registration::EmptySecretNoMethod => (Method::None, Some("".into()), false, "an empty secret, and no method"),
-        Registration::NullSecret => (Method::None, Some(Value::Null), true, "a public client with a null secret"),
-        Registration::PublicNoMethod => (Method::None, None, false, "a registration with no secret and no method"),
-        Registration::SecretNoMethod => (Method::Basic, None, false, "a registration with a secret and no method"),
+    let usual = scene.issuer.listed_methods;
+    // The issuer lists some methods, and registers the client for one. The answer loses a member, and gains others.
+    let (listed, method, lost, gained, sent): (&[Method], _, _, _, _) = match answer {
+        Registration::Basic => {
+            (BASIC, Some(Method::Basic), "", json!({}), "an issuer that has only client_secret_basic")
+        }
+        Registration::Post => {
+            (&[Method::Post], Some(Method::Post), "", json!({}), "an issuer that has only client_secret_post")
+        }
+        Registration::Public => (PUBLIC, Some(Method::None), "", json!({}), "an issuer that has only public clients"),
+        Registration::EmptySecret => (PUBLIC, Some(Method::None), "", json!({"client_secret": ""}), "an empty secret"),
+        Registration::EmptySecretNoMethod => {
+            (PUBLIC, Some(Method::None), METHOD, json!({"client_secret": ""}), "an empty secret, and no method")
+        }
+        Registration::NullSecret => (PUBLIC, Some(Method::None), "", json!({"client_secret": null}), "a null secret"),
+        Registration::PublicNoMethod => (PUBLIC, Some(Method::None), METHOD, json!({}), "no secret, and no method"),
+        Registration::SecretNoMethod => (BASIC, Some(Method::Basic), METHOD, json!({}), "a secret, and no method"),
+        Registration::PostOfTwo => {
+            (&[Method::Basic, Method::Post], Some(Method::Post), "", json!({}), "client_secret_post, of two methods")
+        }
+        Registration::BasicUnlisted => {
+            (&[], Some(Method::Basic), "", json!({}), "client_secret_basic, with none listed")
+        }
+        Registration::EmptyUrls => (usual, None, "", json!({"logo_uri": "", "tos_uri": ""}), "empty optional URLs"),
+        Registration::NullLists => {
+            (usual, None, "", json!({"grant_types": null, "response_types": null}), "null lists")
+        }
+        Registration::MoreGrants => {
+            let grants = ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:device_code"];
+            (usual, None, "", json!({"grant_types": grants, "response_types": ["code", "none"]}), "further grants")
+        }
+        Registration::ScopesLimited => {
+            scene.issuer.limits_scopes = true;
+            (usual, None, "", json!({}), "an issuer that allows only the registered scopes")
+        }
         Registration::Refused => {
-            scene.twist(move |scene, call| {
-                registration(scene, call)
-                    .then(|| oauth_error(400, "invalid_redirect_uri", "Loopback is not allowed").into())
-            });
+            let refusal = oauth_error(400, "invalid_redirect_uri", "Loopback is not allowed");
+            scene.twist(move |scene, call| registration(scene, call).then(|| refusal.clone().into()));
             return "a registration that is refused with invalid_redirect_uri".to_owned();
         }
     };
-    scene.issuer.method = Some(method);
+    (scene.issuer.listed_methods, scene.issuer.method) = (listed, method);
     scene.publish();
     scene.edit(registration, move |document| {
-        if let Some(secret) = &secret {
-            document["client_secret"] = secret.clone();
-        }
-        if !names_method {
-            set(document, "token_endpoint_auth_method", None::<Value>);
-        }
+        set(document, lost, None::<Value>);
+        extend(document, &gained);
     });
-    sent.to_owned()
+    format!("a registration with {sent}")
 }
 
 pub(super) fn also_offered(scene: &mut Scene, enrolment: Enrolment) -> String {
@@ -58,7 +82,7 @@ pub(super) fn token(scene: &mut Scene, form: Token) -> String {
         Token::Long => scene.issuer.token_shape = |token| token.repeat(128),
         Token::Punctuated => scene.issuer.token_shape = |token| format!("{token}-._~+/=="),
         Token::JwtShaped => scene.issuer.token_shape = |token| format!("eyJ{token}.eyJ~.x"),
-        Token::LowerCaseType | Token::UpperCaseType | Token::Minimal => {}
+        _ => {}
     }
     scene.edit(token_request, move |answer| {
         let kind = answer["token_type"].as_str().unwrap_or_default();
@@ -66,10 +90,14 @@ pub(super) fn token(scene: &mut Scene, form: Token) -> String {
             Token::LowerCaseType => answer["token_type"] = kind.to_lowercase().into(),
             Token::UpperCaseType => answer["token_type"] = kind.to_uppercase().into(),
             Token::Minimal => ["expires_in", "scope"].iter().for_each(|name| set(answer, name, None::<Value>)),
-            Token::NoRefreshToken | Token::Long | Token::Punctuated | Token::JwtShaped => {}
+            _ => {}
         }
     });
     let what = match form {
+        Token::FormUnlessAsked => {
+            answer_with_forms(scene);
+            "a form as its body, unless Accept names JSON"
+        }
         Token::LowerCaseType => "its `token_type` in lower case",
         Token::UpperCaseType => "its `token_type` in upper case",
         Token::Minimal => "neither `expires_in` nor `scope`",
@@ -79,6 +107,20 @@ pub(super) fn token(scene: &mut Scene, form: Token) -> String {
         Token::JwtShaped => "a token that only looks like a JWT",
     };
     format!("a token response with {what}")
+}
+
+fn answer_with_forms(scene: &mut Scene) {
+    scene.twist(|scene, call| {
+        let answer = token_request(scene, call).then(|| scene.honest(call))?;
+        if call.request.headers.all("accept").any(|accepted| accepted.contains("application/json")) {
+            return Some(answer);
+        }
+        let members: Map<String, Value> = serde_json::from_str(&answer.response.body).unwrap_or_default();
+        let pairs =
+            members.iter().map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        Some(reply_as(answer.response.status, "application/x-www-form-urlencoded", form).into())
+    });
 }
 
 pub(super) fn refresh(scene: &mut Scene, answer: Refresh) -> String {

@@ -29,6 +29,9 @@ pub(super) fn stage(deviation: Deviation, scene: &mut Scene) -> Staged {
         Deviation::IssuerMetadata(route) => Ok(discovery::issuer_route(scene, route)),
         Deviation::Resource(lookalike) => discovery::resource(scene, lookalike),
         Deviation::Issuer(lookalike) => discovery::issuer(scene, lookalike),
+        Deviation::Detail(detail) => Ok(discovery::detail(scene, detail)),
+        Deviation::Absence(absence) => Ok(discovery::absence(scene, absence)),
+        Deviation::Outage(outage) => Ok(discovery::outage(scene, outage)),
         Deviation::UnknownMembers(document) => Ok(discovery::unknown_members(scene, document)),
         Deviation::NullMembers(document) => Ok(discovery::null_members(scene, document)),
         Deviation::Charset(document) => Ok(discovery::charset(scene, document)),
@@ -96,4 +99,9 @@ fn set(document: &mut Value, name: &str, value: Option<impl Into<Value>>) {
         (Some(members), None) => drop(members.shift_remove(name)),
         (None, _) => {}
     }
+}
+
+/// Sets each of `members` in `document`.
+fn extend(document: &mut Value, members: &Value) {
+    members.as_object().into_iter().flatten().for_each(|(name, value)| set(document, name, Some(value.clone())));
 }

@@ -34,6 +34,10 @@ pub(in crate::mcp_client) struct Issuer {
     pub enrolments: Vec<Enrolment>,
     /// The only method of client authentication that it takes.
     pub method: Option<Method>,
+    /// The methods that its metadata lists.
+    pub listed_methods: &'static [Method],
+    /// Whether a client may ask only for the scopes that it registered.
+    pub limits_scopes: bool,
     /// Whether it takes any client's word for who it is.
     pub is_gullible: bool,
     pub iss: Identification,
@@ -41,8 +45,9 @@ pub(in crate::mcp_client) struct Issuer {
     /// The only `resource` that it takes.
     pub resource: Option<String>,
     pub rotation: Rotation,
-    /// How many of its next access tokens are short-lived.
-    pub short_lived: usize,
+    /// What sets the lifetimes of its access tokens, and how many it has issued.
+    pub sequel: Option<Sequel>,
+    pub issued: usize,
     /// What it makes of a unique value, to get a code or an access token.
     pub code_shape: fn(String) -> String,
     pub token_shape: fn(String) -> String,
@@ -62,7 +67,7 @@ pub(in crate::mcp_client) enum Method {
 }
 
 impl Method {
-    const ALL: [Self; 4] = [Self::Basic, Self::Post, Self::None, Self::Assertion];
+    const REGISTRABLE: [Self; 3] = [Self::Basic, Self::Post, Self::None];
 
     fn name(self) -> &'static str {
         match self {
@@ -91,6 +96,7 @@ pub(in crate::mcp_client) struct Client {
     pub key: Option<Value>,
     /// With `None` it may use any, since we have no way to know its own.
     redirect_uris: Option<Vec<String>>,
+    scope: String,
 }
 
 /// What a user agreed to.
@@ -122,12 +128,15 @@ impl Issuer {
             has_default_endpoints: false,
             enrolments: given.client.map_or_else(|| vec![Enrolment::Document, Enrolment::Dynamic], |only| vec![only]),
             method: None,
+            listed_methods: &Method::REGISTRABLE,
+            limits_scopes: false,
             is_gullible: false,
             iss: given.iss.unwrap_or(Identification::Absent),
             has_dpop: given.dpop,
             resource: None,
             rotation: Rotation::Always,
-            short_lived: if given.then == Some(Sequel::Expiry) && party == Party::Issuer { 2 } else { 0 },
+            sequel: given.then.filter(|_| party == Party::Issuer),
+            issued: 0,
             code_shape: |code| code,
             token_shape: |token| token,
             clients: HashMap::new(),
@@ -160,7 +169,7 @@ impl Issuer {
 
     pub(super) fn preregister(&mut self, vault: &mut Vault, key: &Value) {
         let secret = Some(vault.give(SecretKind::ClientSecret, self.party, unique()));
-        self.clients.insert(CLIENT_ID.to_owned(), Client { secret, key: Some(key.clone()), redirect_uris: None });
+        self.clients.insert(CLIENT_ID.to_owned(), Client { secret, key: Some(key.clone()), ..Client::default() });
     }
 
     /// The identifier that leads to its metadata.
@@ -180,7 +189,8 @@ impl Issuer {
 
     /// One document serves RFC 8414 and OpenID discovery alike.
     pub fn metadata(&self) -> Value {
-        let methods = Method::ALL.into_iter().filter(|method| self.method.is_none_or(|only| only == *method));
+        let has_assertions = self.enrolments.contains(&Enrolment::Assertion);
+        let methods = self.listed_methods.iter().copied().chain(has_assertions.then_some(Method::Assertion));
         let mut document = json!({
             "issuer": self.alias.clone().unwrap_or_else(|| self.id()),
             "authorization_endpoint": self.endpoint("authorize"),
@@ -189,12 +199,16 @@ impl Issuer {
             "response_types_supported": ["code"],
             "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
             "code_challenge_methods_supported": ["S256"],
-            "token_endpoint_auth_methods_supported": methods.map(Method::name).collect::<Vec<_>>(),
-            "token_endpoint_auth_signing_alg_values_supported": ["ES256"],
             "subject_types_supported": ["public"],
             "id_token_signing_alg_values_supported": ["RS256"],
         });
         let optional = [
+            (
+                "token_endpoint_auth_methods_supported",
+                !self.listed_methods.is_empty(),
+                methods.map(Method::name).collect(),
+            ),
+            ("token_endpoint_auth_signing_alg_values_supported", has_assertions, json!(["ES256"])),
             ("registration_endpoint", self.enrolments.contains(&Enrolment::Dynamic), json!(self.endpoint("register"))),
             ("client_id_metadata_document_supported", self.enrolments.contains(&Enrolment::Document), json!(true)),
             ("authorization_response_iss_parameter_supported", self.iss == Identification::Advertised, json!(true)),
@@ -225,9 +239,10 @@ impl Issuer {
             .cloned()
             .ok_or_else(|| oauth_error(400, "invalid_client_metadata", "The body is no JSON object"))?;
         answer.retain(|_, value| !value.is_null());
-        let wanted = Method::ALL.into_iter().find(|method| metadata["token_endpoint_auth_method"] == method.name());
+        let wanted =
+            Method::REGISTRABLE.into_iter().find(|method| metadata["token_endpoint_auth_method"] == method.name());
         // RFC 7591 section 2 makes Basic the default, and lets the issuer replace what it cannot do.
-        let method = self.method.or(wanted.filter(|method| *method != Method::Assertion)).unwrap_or(Method::Basic);
+        let method = self.method.or(wanted).unwrap_or(Method::Basic);
         let secret = (method != Method::None).then(|| vault.give(SecretKind::ClientSecret, self.party, unique()));
         let id = format!("client-{}", unique());
 
@@ -240,7 +255,15 @@ impl Issuer {
             answer["client_secret_expires_at"] = 0.into();
         }
         let redirect_uris = Some(serde_json::from_value(metadata["redirect_uris"].clone()).unwrap_or_default());
-        self.clients.insert(id, Client { secret, key: None, redirect_uris });
+        self.clients.insert(
+            id,
+            Client {
+                secret,
+                key: None,
+                redirect_uris,
+                scope: metadata["scope"].as_str().unwrap_or_default().to_owned(),
+            },
+        );
         Ok(reply(201, &answer))
     }
 
@@ -265,7 +288,11 @@ impl Issuer {
         let mut callback =
             Url::parse(uri).ok().filter(|_| is_known).ok_or_else(|| refuse("redirect_uri is not registered"))?;
 
+        let has_registered = |scope| client.is_some_and(|client| client.scope.split(' ').any(|known| known == scope));
         let outcome = match parameters.get("response_type") {
+            _ if self.limits_scopes && !parameters.scopes().all(has_registered) => {
+                ("error", "invalid_scope".to_owned())
+            }
             Some("code") if self.knows_resource(call) => {
                 let is_s256 = parameters.get("code_challenge_method") == Some("S256");
                 self.sign_ins += 1;

@@ -5,6 +5,7 @@
 mod discovery;
 mod hosts;
 mod issuer;
+mod lifetime;
 mod server;
 mod token_endpoint;
 mod tools;
@@ -25,6 +26,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::hosts::Hosts;
 pub(super) use self::issuer::{Issuer, Method, Rotation, redirect};
+pub(super) use self::lifetime::MOMENT;
 pub(super) use self::server::{FIRST_SCOPE, FURTHER_SCOPE, Server};
 pub(super) use self::token_endpoint::oauth_error;
 use self::vault::Vault;
@@ -166,6 +168,7 @@ impl Scene {
     pub fn relaunch(&mut self) {
         self.is_relaunched = true;
         self.server.reached = None;
+        self.issuer.sequel = None;
         self.vault.revoke_access_tokens();
         if let Some(change) = self.before_relaunch.take() {
             change(self);

@@ -6,9 +6,11 @@ use hopcheck_core::flow::visit::{Given, Sequel};
 use hopcheck_core::transcript::{Party, Response};
 use hopcheck_core::visit::Step;
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::Call;
 use super::issuer::DPOP_ALGORITHMS;
+use super::lifetime::MOMENT;
 use super::tools::Tools;
 use super::transport::{MESSAGES, Streams};
 use super::vault::{AccessToken, Vault};
@@ -42,6 +44,8 @@ pub(in crate::mcp_client) struct Server {
     /// The revision that the client last spoke.
     pub spoken: Option<Revision>,
     pub reached: Option<Step>,
+    /// When its last answer goes out, if it is holding that back.
+    pub held_until: Option<Instant>,
     pub tools: Tools,
     pub streams: Streams,
 }
@@ -65,6 +69,7 @@ impl Server {
             only,
             spoken: None,
             reached: None,
+            held_until: None,
         }
     }
 
@@ -87,6 +92,7 @@ impl Server {
             vault.revoke_access_tokens();
         }
         let Some(token) = vault.token_of(call).filter(|token| self.trusts(token)) else {
+            vault.has_refused |= call.request.access_token().is_some();
             return self.unauthorized(call).into();
         };
         let lacks = |scope: &&str| is_listing && !token.scopes.iter().any(|held| held == scope);
@@ -94,9 +100,10 @@ impl Server {
         if !missing.is_empty() {
             return self.forbidden(&missing).into();
         }
-        let user = token.user;
+        let (user, is_outwaited) = (token.user, token.lifetime.is_outwaited);
         vault.spend(call);
-        self.carry(call, user, vault)
+        self.held_until = is_outwaited.then(|| Instant::now() + MOMENT);
+        Reply { held_until: self.held_until, ..self.carry(call, user, vault) }
     }
 
     /// The parameters of a challenge.

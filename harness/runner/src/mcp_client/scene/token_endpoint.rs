@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Call;
 use super::issuer::{Grant, Issuer, Method, Rotation};
+use super::lifetime::Lifetime;
 use super::vault::{AccessToken, Vault};
 use crate::party::{CLIENT_ID, reply};
 
@@ -40,19 +41,19 @@ impl Issuer {
             _ => return Err(oauth_error(400, "unsupported_grant_type", "This issuer lacks that grant")),
         };
 
-        let is_short_lived = self.short_lived > 0;
-        self.short_lived -= usize::from(is_short_lived);
+        let lifetime = Lifetime::of(self.sequel, self.issued, !vault.has_refused);
+        self.issued += 1;
         let token = AccessToken {
             issuer: self.party,
             scopes: grant.scopes.clone(),
             user: grant.user,
-            is_short_lived,
+            lifetime,
             is_spent: false,
         };
         let mut answer = json!({
             "access_token": vault.issue((self.token_shape)(unique()), token),
             "token_type": if call.request.headers.get("dpop").is_some() { "DPoP" } else { "Bearer" },
-            "expires_in": if is_short_lived { 0 } else { 3600 },
+            "expires_in": lifetime.seconds,
         });
         if !grant.scopes.is_empty() {
             answer["scope"] = grant.scopes.join(" ").into();

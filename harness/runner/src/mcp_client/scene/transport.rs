@@ -35,7 +35,7 @@ fn event(message: &Value) -> String {
 
 fn open(first: String) -> (UnboundedSender<String>, Reply) {
     let (sender, receiver) = unbounded_channel();
-    (sender, Reply { response: reply_as(200, "text/event-stream", first), rest: Some(receiver) })
+    (sender, Reply { rest: Some(receiver), ..reply_as(200, "text/event-stream", first).into() })
 }
 
 fn empty(status: u16) -> Reply {

@@ -6,10 +6,13 @@ use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::{Secret, SecretKind};
 
 use super::Call;
+use super::lifetime::Lifetime;
 
 #[derive(Default)]
 pub(in crate::mcp_client) struct Vault {
     pub secrets: Vec<Secret>,
+    /// Whether the server has refused a token yet.
+    pub has_refused: bool,
     tokens: HashMap<String, AccessToken>,
 }
 
@@ -18,8 +21,7 @@ pub(in crate::mcp_client) struct AccessToken {
     pub scopes: Vec<String>,
     /// The users are numbered in the order in which they signed in.
     pub user: usize,
-    /// Whether it runs out with the first JSON-RPC request.
-    pub is_short_lived: bool,
+    pub lifetime: Lifetime,
     pub is_spent: bool,
 }
 
@@ -49,7 +51,7 @@ impl Vault {
 
     pub(super) fn spend(&mut self, call: &Call) {
         if let Some(token) = Self::presented(call).and_then(|text| self.tokens.get_mut(text)) {
-            token.is_spent |= token.is_short_lived && call.step.is_rpc();
+            token.is_spent |= token.lifetime.is_single_use && call.step.is_rpc();
         }
     }
 
