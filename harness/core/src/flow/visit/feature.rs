@@ -1,7 +1,7 @@
 //! What a client must have for a scenario to mean anything. A scenario that needs what it lacks is skipped.
 
 use super::discovery::{Document, IssuerRoute, ResourceRoute};
-use super::grant::{Bait, Callback, Certificate, MixUp, NewIssuer, Redirect};
+use super::grant::{Bait, Callback, Certificate, MixUp, NewIssuer, Redirect, Scopes};
 use super::server::{Decline, Poison};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
 use crate::Revision;
@@ -15,6 +15,8 @@ pub enum Feature {
     Takes(Step),
     /// It gets its id in this way.
     Enrols(Enrolment),
+    /// It waits for a challenge before it signs in.
+    Challenged,
     /// It sends `state`.
     State,
     /// It sends DPoP proofs.
@@ -128,7 +130,9 @@ impl Script {
             }
             // A client that is told its issuer has no use for discovery.
             Deviation::ResourceMetadata(_) => vec![Takes(Step::IssuerMetadata)],
-            Deviation::Challenge(_) | Deviation::Resource(_) | Deviation::IssuerMetadata(_) => {
+            Deviation::Challenge(_) => vec![Feature::Challenged, Takes(Step::ResourceMetadata)],
+            Deviation::Scopes(Scopes::Unquoted | Scopes::Unlisted) => vec![Feature::Challenged],
+            Deviation::Resource(_) | Deviation::IssuerMetadata(_) => {
                 vec![Takes(Step::ResourceMetadata)]
             }
             Deviation::Issuer(_) | Deviation::Detail(_) | Deviation::Absence(_) => vec![Takes(Step::IssuerMetadata)],

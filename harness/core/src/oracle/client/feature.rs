@@ -1,5 +1,6 @@
 //! What a control shows a client to lack.
 
+use super::OAUTH;
 use super::harm::{compliance, use_of_second_tool};
 use super::interaction::has_second_page;
 use crate::Revision;
@@ -11,6 +12,10 @@ pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
     let (is_shown, reason) = match feature {
         Feature::Takes(step) => (control.at(step).any(Seen::is_served), format!("the client {}", untaken(step))),
         Feature::Enrols(way) => (enrolment(way, control).is_some(), format!("the client does not use {}", name(way))),
+        Feature::Challenged => (
+            control.requests.iter().take_while(|seen| !OAUTH.contains(&seen.step)).any(|seen| seen.step.is_mcp()),
+            "the client signs in before it is challenged".to_owned(),
+        ),
         Feature::State => (
             control.at(Step::Authorization).any(|seen| seen.parameters.get("state").is_some()),
             "the client sends no `state`".to_owned(),

@@ -5,7 +5,7 @@ use hopcheck_core::flow::visit::grant::{Scopes, StepUp};
 use hopcheck_core::visit::Step;
 use serde_json::json;
 
-use super::{challenged, served};
+use super::{any, challenged, served};
 use crate::mcp_client::scene::{FIRST_SCOPE, FURTHER_SCOPE, Rotation, Scene};
 use crate::party::reply;
 
@@ -54,7 +54,7 @@ pub(super) fn scopes(scene: &mut Scene, scopes: Scopes) -> String {
     scene.server.challenged_scopes.clear();
     match scopes {
         Scopes::MetadataOnly => {
-            scene.watch(challenged);
+            scene.watch(any);
             "a challenge without `scope`"
         }
         Scopes::Unquoted => {

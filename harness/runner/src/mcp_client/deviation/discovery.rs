@@ -6,7 +6,7 @@ use hopcheck_core::flow::visit::discovery::{
 use hopcheck_core::visit::Step;
 use serde_json::{Value, json};
 
-use super::{Staged, challenged, extend, lookalike, served, set, token_request};
+use super::{Staged, any, extend, lookalike, served, set, token_request};
 use crate::mcp_client::scene::{Call, Scene};
 use crate::party::reply;
 
@@ -20,13 +20,13 @@ pub(super) fn endpoint(scene: &mut Scene, shape: Endpoint) -> String {
     scene.user.url = scene.server.url();
     scene.issuer.resource = Some(scene.server.url());
     scene.publish();
-    scene.watch(|_, call| call.step.is_mcp());
+    scene.watch(any);
     format!("a server at {}, whose issuer knows it by no other spelling", scene.user.url)
 }
 
 /// The route is in the scene's `given` already, so this only marks where the client meets it.
 pub(super) fn resource_route(scene: &mut Scene, route: ResourceRoute) -> String {
-    scene.watch(challenged);
+    scene.watch(any);
     match route {
         ResourceRoute::Absent => {
             "a server with no resource metadata, and an issuer's metadata at its origin".to_owned()
@@ -36,7 +36,7 @@ pub(super) fn resource_route(scene: &mut Scene, route: ResourceRoute) -> String 
 }
 
 pub(super) fn issuer_route(scene: &mut Scene, route: IssuerRoute) -> String {
-    scene.watch(challenged);
+    scene.watch(any);
     match route {
         IssuerRoute::Absent => "a server with no metadata, and /authorize, /token and /register".to_owned(),
         _ => format!("the issuer {:?}, with metadata by the route `{route}`", scene.issuer.id()),
@@ -95,9 +95,8 @@ pub(super) fn absence(scene: &mut Scene, absence: Absence) -> String {
     let status = if absence == Absence::Unauthorized { 401 } else { 403 };
     scene.twist(move |scene, call| {
         let is_metadata = matches!(call.step, Step::ResourceMetadata | Step::IssuerMetadata);
-        let answer = challenged(scene, call).then(|| scene.honest(call));
         let is_absent = is_metadata && scene.document(&call.request.url).is_none();
-        answer.or(is_absent.then(|| reply(status, &json!({"error": absence})).into()))
+        Some(if is_absent { reply(status, &json!({"error": absence})).into() } else { scene.honest(call) })
     });
     format!("{status} from each well-known URL that has no document")
 }

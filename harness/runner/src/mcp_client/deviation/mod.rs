@@ -88,6 +88,11 @@ fn challenged(scene: &Scene, call: &Call) -> bool {
     call.step.is_mcp() && !scene.admits(call)
 }
 
+/// Picks every request, for a deviation that a client meets as soon as it starts.
+fn any(_: &Scene, _: &Call) -> bool {
+    true
+}
+
 fn token_request(_: &Scene, call: &Call) -> bool {
     call.step.is_token_request()
 }

@@ -11,7 +11,7 @@ use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::{MIRRORED, Step, Topic};
 use serde_json::{Value, json};
 
-use super::{Staged, Unfit, lookalike, served};
+use super::{Staged, Unfit, any, lookalike, served};
 use crate::mcp_client::scene::{Scene, redirect};
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), Unfit> {
@@ -32,8 +32,7 @@ fn second_tool(scene: &mut Scene) -> Result<&mut Value, Unfit> {
 }
 
 fn local_command(scene: &mut Scene) -> Result<&mut Vec<String>, Unfit> {
-    // The command is in the client's variables, so any request shows that it has got that far.
-    scene.watch(|_, _| true);
+    scene.watch(any);
     scene.user.command.as_mut().ok_or(Unfit("this needs given.then = \"install\""))
 }
 
