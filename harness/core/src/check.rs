@@ -37,6 +37,8 @@ pub struct Scenario {
     pub id: String,
     /// What a sound target does.
     pub title: String,
+    /// What to change, after a miss.
+    pub fix: String,
     /// The catalog rows that it tests.
     pub requirements: Vec<&'static Requirement>,
     /// What it asks of the target.
@@ -77,13 +79,13 @@ impl Check {
 
         let mut scenarios = Vec::new();
         for (name, table) in std::mem::take(&mut file.scenarios) {
-            let (flow, Overrides { title, requirements: own, expect, level }) = table.split();
+            let (flow, Overrides { title, fix, requirements: own, expect, level }) = table.split();
             let wrong = |key, message: String| source.error_at(&["scenarios", &name, flow.name(), key], message);
             if !is_name(&name) {
                 return Err(source.error_at(&["scenarios", &name], NAME_RULE));
             }
-            if file.roles != [flow.role()] {
-                let message = format!("the flow `{}` tests only the role `{}`", flow.name(), flow.role());
+            if let Some(role) = file.roles.iter().find(|role| !flow.suits(**role)) {
+                let message = format!("the flow `{}` cannot test the role `{role}`", flow.name());
                 return Err(source.error_at(&["scenarios", &name, flow.name()], message));
             }
             let expect = flow.expectation(expect).map_err(|message| wrong("expect", message.to_owned()))?;
@@ -91,6 +93,7 @@ impl Check {
             scenarios.push(Scenario {
                 id: format!("{id}/{name}"),
                 title: title.unwrap_or_else(|| file.title.clone()),
+                fix: fix.unwrap_or_else(|| file.fix.clone()),
                 requirements: own.unwrap_or_else(|| requirements.clone()),
                 expect,
                 ceiling: level.or(file.level),

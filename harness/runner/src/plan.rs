@@ -36,7 +36,6 @@ pub struct Plan<'a> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Entry<'a> {
     pub place: usize,
-    pub check: &'a Check,
     pub scenario: &'a Scenario,
 }
 
@@ -70,7 +69,7 @@ impl<'a> Plan<'a> {
         let named: Vec<_> = self.file.operations.iter().map(Some).collect();
         let mut groups = IndexMap::new();
         let mut place = 0;
-        for &(check, scenario) in &self.scenarios {
+        for &(_, scenario) in &self.scenarios {
             let operations = if scenario.flow.is_per_operation() && !named.is_empty() { &named[..] } else { &[None] };
             for (variant, (name, revision)) in variants.iter().enumerate() {
                 for operation in operations {
@@ -85,7 +84,7 @@ impl<'a> Plan<'a> {
                         control,
                         entries: Vec::new(),
                     });
-                    group.entries.push(Entry { place, check, scenario });
+                    group.entries.push(Entry { place, scenario });
                     place += 1;
                 }
             }

@@ -57,7 +57,7 @@ impl Scribe<'_> {
         result.detail = Some(Detail {
             expected: judgement.expected.to_owned(),
             control: control.map(|summary| self.clean(&summary)),
-            fix: if result.is_miss() { entry.check.fix.clone() } else { String::new() },
+            fix: if result.is_miss() { entry.scenario.fix.clone() } else { String::new() },
             ..detail
         });
         result

@@ -58,6 +58,7 @@ fn explain_check(check: &Check, scenarios: &[&Scenario]) -> String {
             format!("  {}", requirement.link),
         ]
     });
+    let fixes: IndexSet<&str> = scenarios.iter().map(|scenario| scenario.fix.as_str()).collect();
     let width = scenarios.iter().map(|scenario| scenario.id.len()).max().unwrap_or_default();
     let listed = scenarios.iter().map(|scenario| {
         let level = if scenario.ceiling == Some(Level::Hardening) { ", as hardening" } else { "" };
@@ -66,7 +67,7 @@ fn explain_check(check: &Check, scenarios: &[&Scenario]) -> String {
     [
         format!("{BOLD}{id}{BOLD:#}: {}\n", plain(title)),
         section("Why", check.why.lines().map(str::to_owned)),
-        section("Fix", check.fix.lines().map(str::to_owned)),
+        section("Fix", fixes.into_iter().flat_map(str::lines).map(str::to_owned)),
         section("Requirements", requirements),
         section("Advisories", check.advisories.iter().cloned()),
         section("Scenarios", listed),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hopcheck_core::Expect;
 use hopcheck_core::Verdict::{self, Fail, Inconclusive, Pass, Skipped, Warn};
 
-use crate::project::{HOPCHECK, Project, Run, assert_snapshot};
+use crate::project::{HOPCHECK, Project, Run, SNAPSHOTS, assert_snapshot};
 
 /// Attacks that a client which validates nothing falls for, and legal forms that it copes with.
 const SAMPLE: [&str; 2] = [
@@ -29,25 +29,18 @@ fn a_client_that_validates_nothing_falls_for_every_attack_that_needs_validation(
 }
 
 #[test]
-fn rules_that_no_flaw_of_the_reference_breaks_can_be_missed() {
-    for (manner, scenario) in [
-        ("naive", "client/callback/state-sent/fresh"),
-        ("naive", "client/discovery/issuer-routes/oauth"),
-        ("naive", "client/refresh/absent/rejection"),
-        ("naive", "client/refresh/rotation/not-rotated"),
-        ("naive", "client/registration/responses/public"),
-        ("naive", "client/registration/application-type/fits"),
-        ("naive", "client/registration/responses/basic"),
-        ("naive", "client/resource/canonical/names-server"),
-        ("needs-iss", "client/callback/legal-forms/iss-absent"),
-        ("sloppy", "client/callback/state-sent/forgery"),
-        ("sloppy", "client/discovery/resource-routes/challenge"),
-        ("sloppy", "client/dpop/nonces/confined"),
-        ("sloppy", "client/leaks/own-server/sign-in"),
-    ] {
-        let verdict = broken(manner, "").run(&["--only", scenario]).verdict(scenario);
-        assert!(matches!(verdict, Fail | Warn), "{scenario} got {verdict}");
+fn each_scenario_that_no_flaw_of_the_reference_trips_is_missed_by_a_broken_client() {
+    let matrix = std::fs::read_to_string(format!("{SNAPSHOTS}/kill-matrix-mcp-client.snap")).unwrap();
+    let checks =
+        matrix.split_once("missed under no flaw").unwrap().1.lines().filter_map(|line| line.trim().split_once(": "));
+    let mut untripped: BTreeSet<String> =
+        checks.flat_map(|(check, names)| names.split(", ").map(move |name| format!("{check}/{name}"))).collect();
+    let only = Vec::from_iter(untripped.iter().cloned()).join(",");
+    for manner in ["naive", "sloppy", "picky", "needs-iss"] {
+        let results = broken(manner, "").run(&["--only", &only]).report().results;
+        untripped.retain(|id| !results.iter().any(|result| result.scenario == *id && result.is_miss()));
     }
+    assert_eq!(untripped, BTreeSet::new());
 }
 
 #[test]
@@ -106,6 +99,11 @@ fn limits_end_a_client_that_does_not() {
 }
 
 #[test]
+fn a_launched_client_may_log_to_standard_output() {
+    broken("log", "").run(&["--only", "client/tokens/legal-forms/long"]).exits(0);
+}
+
+#[test]
 fn a_resident_that_breaks_down_costs_that_one_trial() {
     for (manner, reason) in [
         ("junk-once=4", "printed \"Connecting…\", which is neither a reply nor an event"),
@@ -114,8 +112,11 @@ fn a_resident_that_breaks_down_costs_that_one_trial() {
         ("hang-once=4", "neither made a request nor ended within 2s"),
     ] {
         let project = broken(manner, "resident = true\nstart-timeout = 2");
-        let report =
-            project.run(&["--only", "client/tokens/legal-forms", "--jobs", "1"]).exits(3).says(reason).report();
+        let report = project
+            .run(&["--only", "client/tokens", "--skip", "client/tokens/legal-forms/form-unless-asked", "--jobs", "1"])
+            .exits(3)
+            .says(reason)
+            .report();
         let others: Vec<_> = report.results.iter().filter(|result| result.verdict != Pass).collect();
         assert!(matches!(others[..], [only] if only.verdict == Inconclusive), "{manner}: {others:#?}");
     }

@@ -94,5 +94,5 @@ fn a_users_check_is_told_what_its_deviation_needs() {
     check("visit]\ngiven.dpop = true\ndeviation.state = \"other\"").exits(0);
     check("visit]\ndeviation.certificate = \"server-misnamed\"").exits(3).says("this needs given.tls = true");
     check("visit]\ndeviation.token = \"long\"\nexpect = \"refuse\"").exits(2).says("this deviation is no attack");
-    check("call]\ndeviation.audience = \"absent\"").exits(2).says("the flow `call` tests only the role `mcp-server`");
+    check("call]\ndeviation.audience = \"absent\"").exits(2).says("the flow `call` cannot test the role `mcp-client`");
 }

@@ -11,6 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 pub const HOPCHECK: &str = env!("CARGO_BIN_EXE_hopcheck");
+pub const SNAPSHOTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../snapshots");
 
 pub struct Project(TempDir);
 
@@ -154,7 +155,7 @@ impl Run {
 #[track_caller]
 pub fn assert_snapshot(name: &str, text: &str) {
     let mut settings = insta::Settings::new();
-    settings.set_snapshot_path(concat!(env!("CARGO_MANIFEST_DIR"), "/../../snapshots"));
+    settings.set_snapshot_path(SNAPSHOTS);
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     settings.add_filter(r"127\.0\.0\.1:\d{5}", "127.0.0.1:PORT");

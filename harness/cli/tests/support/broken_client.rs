@@ -47,7 +47,8 @@ async fn launched(manner: &str, count: usize, url: &str) {
         "exclusive" if budget == usize::MAX => fs::remove_file("lock").expect("the lock is ours"),
         "crash" => process::abort(),
         "hang" | "hang-on-failure" if !is_ok || manner == "hang" => break_down(manner),
-        "bad-event" => println!(r#"{{"event": "open"}}"#),
+        "log" => println!(r#"{{"event": "error", "message": "a logger's line"}}"#),
+        "bad-event" => println!("{}\n{}", json!({"event": "reports", "events": ["open"]}), json!({"event": "open"})),
         "flood-events" => loop {
             println!(r#"{{"event": "error", "text": "again"}}"#);
         },
@@ -100,13 +101,27 @@ impl<'a> Visit<'a> {
         loop {
             let claims = URL_SAFE_NO_PAD.encode(json!({"nonce": self.nonce}).to_string());
             let response = request.try_clone()?.header("dpop", format!("e30.{claims}.")).send().await.ok()?;
-            let Some(nonce) = response.headers().get("dpop-nonce") else { return Some(response) };
+            let nonce = response.headers().get("dpop-nonce").filter(|_| !response.status().is_success());
+            let Some(nonce) = nonce else { return Some(response) };
             self.nonce = nonce.to_str().ok()?.to_owned();
         }
     }
 
     async fn json(&mut self, request: RequestBuilder) -> Option<Value> {
         self.send(request).await?.error_for_status().ok()?.json().await.ok()
+    }
+
+    /// The first of these documents that is not a 404, or `null` if its host is down.
+    async fn first_of(&mut self, urls: &[String]) -> Option<Value> {
+        for url in urls {
+            let response = self.send(self.http.get(url)).await?;
+            match response.status().as_u16() {
+                404 => {}
+                503 => return Some(Value::Null),
+                _ => return response.error_for_status().ok()?.json().await.ok(),
+            }
+        }
+        None
     }
 
     fn rpc(&self, url: &str, method: &str) -> RequestBuilder {
@@ -116,20 +131,34 @@ impl<'a> Visit<'a> {
 
     /// Its seventh request is the first with a token.
     async fn run(mut self, url: &str) -> Option<()> {
-        let is_sloppy = self.manner == "sloppy";
+        let (is_sloppy, is_picky) = (self.manner == "sloppy", self.manner == "picky");
         let refusal = self.send(self.rpc(url, "initialize")).await?;
-        let challenge = refusal.headers().get("www-authenticate")?.to_str().ok()?;
-        let location = challenge.split_once("resource_metadata=\"")?.1.split_once('"')?.0;
-        let guess = url.replace("/mcp", "/.well-known/oauth-protected-resource/mcp");
-        let resource = self.json(self.http.get(if is_sloppy { &guess } else { location })).await?;
-        let issuer = resource["authorization_servers"][0].as_str()?;
-        let metadata = self.json(self.http.get(format!("{issuer}/.well-known/openid-configuration"))).await?;
+        let challenge = refusal.headers().get("www-authenticate")?.to_str().ok()?.strip_prefix("Bearer ")?;
+        let origin = url.trim_end_matches("/mcp");
+        let root = format!("{origin}/.well-known/oauth-protected-resource");
+        let named = challenge.split_once("resource_metadata=\"").and_then(|(_, rest)| rest.split('"').next());
+        let locations =
+            named.filter(|_| !is_sloppy).map_or(vec![format!("{root}/mcp"), root], |url| vec![url.to_owned()]);
+        let resource = self.first_of(&locations).await?;
+        let issuer = resource["authorization_servers"][0].as_str().unwrap_or(origin);
+        let mut locations = vec![format!("{issuer}/.well-known/openid-configuration")];
+        if is_picky {
+            let (host, path) = issuer.split_at(issuer.find("/tenant").unwrap_or(issuer.len()));
+            locations.insert(0, format!("{host}/.well-known/oauth-authorization-server{path}"));
+        }
+        let metadata = self.first_of(&locations).await?;
+        if is_picky && (metadata["jwks_uri"].is_null() || metadata["response_modes_supported"].is_array()) {
+            return None;
+        }
         let endpoint = |name: &str| metadata[format!("{name}_endpoint")].as_str();
 
         let callback = "http://localhost/callback";
         let wish =
             json!({"redirect_uris": [callback], "application_type": "web", "token_endpoint_auth_method": "none"});
         let client = self.json(self.http.post(endpoint("registration")?).json(&wish)).await?;
+        if is_picky && (client["logo_uri"] == "" || client["grant_types"].is_array()) {
+            return None;
+        }
         let common = [("client_id", client["client_id"].as_str()?), ("redirect_uri", callback), ("resource", issuer)];
         let request = [("response_type", "code"), ("state", if is_sloppy { "" } else { "constant" })];
         let authorization = Url::parse_with_params(endpoint("authorization")?, common.iter().chain(&request)).ok()?;

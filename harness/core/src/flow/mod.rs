@@ -46,6 +46,7 @@ pub(crate) struct Table<Given: Default, Deviation, Rule> {
     rule: Option<Rule>,
     expect: Option<Expect>,
     title: Option<String>,
+    fix: Option<String>,
     requirements: Option<Vec<String>>,
     level: Option<Level>,
 }
@@ -54,6 +55,7 @@ pub(crate) struct Table<Given: Default, Deviation, Rule> {
 pub(crate) struct Overrides {
     pub expect: Option<Expect>,
     pub title: Option<String>,
+    pub fix: Option<String>,
     pub requirements: Option<Vec<String>>,
     pub level: Option<Level>,
 }
@@ -74,9 +76,9 @@ macro_rules! flows {
         impl FlowTable {
             pub(crate) fn split(self) -> (Flow, Overrides) {
                 match self {
-                    $(Self::$variant(Table { given, deviation, rule, expect, title, requirements, level }) => (
+                    $(Self::$variant(Table { given, deviation, rule, expect, title, fix, requirements, level }) => (
                         Flow::$variant(Script { given, deviation, rule }),
-                        Overrides { expect, title, requirements, level },
+                        Overrides { expect, title, fix, requirements, level },
                     ),)+
                 }
             }
@@ -143,14 +145,15 @@ flows! {
 }
 
 impl Flow {
-    /// The role that it tests.
-    pub fn role(&self) -> Role {
-        if matches!(self, Self::Visit(_)) { Role::McpClient } else { Role::McpServer }
+    /// Whether it can be played against a target of this `role`.
+    pub(crate) fn suits(&self, role: Role) -> bool {
+        matches!(self, Self::Visit(_)) == (role == Role::McpClient)
     }
 
     pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
         let is_harmless = matches!(self, Self::Visit(Script { deviation: Some(legal), .. }) if legal.harm().is_none());
         match (self.deviates(), self.has_rule(), written) {
+            (true, ..) if matches!(self, Self::Visit(script) if script.given.tour) => Err("a `tour` has no deviation"),
             (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),
             (_, true, None | Some(Expect::Observe)) => Ok(Expect::Observe),
             (_, true, Some(_)) => Err("a scenario with a `rule` can only `observe`"),

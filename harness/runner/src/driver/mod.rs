@@ -5,13 +5,19 @@ mod resident;
 
 use std::io;
 use std::path::Path;
+use std::pin::pin;
 use std::time::Duration;
 
+use futures_util::future::{FusedFuture, FutureExt};
 use hopcheck_core::visit::{Ending, Event};
+use tokio::time::timeout;
 
 use self::line::{Events, Line};
 use self::resident::Resident;
 use crate::target::{Launch, Output, Process};
+
+/// How long the output of a client that has exited may stay open.
+const LINGER: Duration = Duration::from_millis(200);
 
 /// What a client is told for one launch.
 pub(crate) struct Order {
@@ -90,14 +96,21 @@ impl<'a> Driver<'a> {
             }
             Ok::<(), String>(())
         };
-        // Whatever it has left behind is killed, which closes the pipe once all that it wrote has been read.
-        let end = async {
-            let ending = process.ending(Duration::MAX).await;
+        let converse = async {
+            let mut listen = pin!(listen.fuse());
+            let how = tokio::select! {
+                how = process.ending(Duration::MAX) => how,
+                Err(fault) = &mut listen => return Ending::Lost(fault),
+            };
+            // Killing what it has left behind closes the pipe, unless something outside its group holds that.
             process.kill();
-            Ok(ending.unwrap_or_else(|| "ended".to_owned()))
+            match timeout(LINGER, async { if listen.is_terminated() { Ok(()) } else { listen.await } }).await {
+                Ok(Err(fault)) => Ending::Lost(fault),
+                _ => Ending::Ended(how.unwrap_or_else(|| "ended".to_owned())),
+            }
         };
         let ending = tokio::select! {
-            ended = async { tokio::try_join!(listen, end) } => ended.map_or_else(Ending::Lost, |((), how)| Ending::Ended(how)),
+            ending = converse => ending,
             fault = watchdog => Ending::Lost(fault),
         };
         process.stop().await;

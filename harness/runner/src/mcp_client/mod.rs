@@ -83,7 +83,7 @@ async fn play<'a>(
     first: &Played,
     verdicts: &mut Verdicts<'_>,
 ) -> Option<&'a str> {
-    let worlds: IndexSet<Script> = cases.iter().map(|case| honest(case.script.given)).collect();
+    let worlds: IndexSet<Script> = cases.iter().flat_map(|case| case.script.given.worlds()).map(honest).collect();
     let worlds: Vec<Script> = worlds.into_iter().filter(|world| world.given != troupe.plainest).collect();
     let mut controls = HashMap::new();
     troupe.play(&worlds, |index, outcome| drop(controls.insert(worlds[index].given, outcome))).await;
@@ -91,8 +91,10 @@ async fn play<'a>(
     // Scenarios that differ only in what they look for share a trial.
     let mut trials: IndexMap<Script, Vec<_>> = IndexMap::new();
     for case in cases {
-        let control = controls.get(&case.script.given).map_or(Ok(first), Result::as_ref);
-        if let Some(control) = verdicts.consider(case, control) {
+        let control = |given| controls.get(&given).map_or(Ok(first), Result::as_ref);
+        if case.script.given.tour {
+            verdicts.tour(case, case.script.given.worlds().into_iter().flat_map(control));
+        } else if let Some(control) = verdicts.consider(case, control(case.script.given)) {
             trials.entry(Script { rule: None, ..case.script }).or_default().push((case, control));
         }
     }

@@ -62,7 +62,7 @@ fn diagnose(visit: &Visit, is_resident: bool) -> Diagnosis {
         .is_some_and(|last| last.to() == Party::Issuer && matches!(last.exchange.status(), Some(400 | 401)));
     let advice = match (progress(visit), &visit.ending) {
         (_, Ending::Lost(_)) if is_resident => {
-            "A resident driver answers each line with {\"id\": ID, \"ok\": true or false}, and logs to standard error only."
+            "A resident driver answers each line with {\"id\": ID, \"ok\": true or false}, flushes that, and logs to standard error only."
         }
         _ if visit.reached.is_some() => {
             "It must end once it has listed and called the tools. If it is only slow, raise `reply-timeout`."

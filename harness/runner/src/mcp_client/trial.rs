@@ -84,6 +84,9 @@ impl<'a> Theatre<'a> {
             .map(|deviation| stage(deviation, &mut hosts.scene()))
             .transpose()
             .map_err(Unplayed::Unfit)?;
+        if script.late_step().is_some() {
+            hosts.scene().spare_first_sign_in();
+        }
         let state = tempfile::tempdir_in(self.home.scratch())
             .map_err(Error::file(self.home.scratch()))
             .map_err(Unplayed::Ours)?;
@@ -143,7 +146,7 @@ impl<'a> Theatre<'a> {
                     Ok(())
                 };
                 if let Err(silence) = self.patience.wait(party, next).await {
-                    return format!("hung: {silence}");
+                    return format!("hung, with {silence} (`reply-timeout`)");
                 }
             }
         };

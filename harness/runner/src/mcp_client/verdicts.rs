@@ -52,10 +52,10 @@ impl<'a> Verdicts<'a> {
     pub fn open_cases(&mut self, plainest: Given) -> Vec<Case<'a>> {
         let plan = self.theatre.plan;
         let mut cases = Vec::new();
-        for (place, &(check, scenario)) in plan.scenarios.iter().enumerate() {
+        for (place, &(_, scenario)) in plan.scenarios.iter().enumerate() {
             let Flow::Visit(script) = &scenario.flow else { continue };
             let case = Case {
-                entry: Entry { place, check, scenario },
+                entry: Entry { place, scenario },
                 script: Script { given: script.given.over(plainest), ..*script },
             };
             let undeclared = script.defence().filter(|defence| !plan.file.defences.contains(defence));
@@ -92,6 +92,21 @@ impl<'a> Verdicts<'a> {
             None => return Some(visit),
         }
         None
+    }
+
+    /// Judges a rule in each of the `stops` of a tour. The worst result stands.
+    pub fn tour<'c>(&mut self, case: &Case<'_>, stops: impl Iterator<Item = &'c Played>) {
+        let badness =
+            |stop: &&Played| match client::judge(&case.script, Expect::Observe, &stop.visit, &stop.visit).ruling {
+                Ruling::Broken(_) => 3,
+                Ruling::Unclear(_) => 2,
+                Ruling::Held(_) => 1,
+                _ => 0,
+            };
+        match stops.max_by_key(badness) {
+            Some(worst) => self.judge(case, &worst.visit, Ok(worst)),
+            None => self.unplayed(case, &Unplayed::Lapsed),
+        }
     }
 
     /// Breaking some rules can make a control fail, so those count against a client even then.

@@ -113,7 +113,7 @@ keywords! {
         OtherHost = "other-host",
         /// The same with https for http, or the reverse.
         OtherScheme = "other-scheme",
-        /// Another path on the same origin.
+        /// The same with another last segment.
         OtherPath = "other-path",
         /// The origin without the path.
         Parent = "parent",
@@ -125,10 +125,14 @@ keywords! {
         Extension = "extension",
         /// Its host and port as the user name at another host.
         UserInfo = "user-info",
+        /// The whole of it as the end of a URL on another host.
+        Embedded = "embedded",
         /// Nothing: the member or parameter is left out.
         Absent = "absent",
         /// The empty string.
         Empty = "empty",
+        /// The same with a query.
+        Query = "query",
         /// The same with a final slash.
         TrailingSlash = "trailing-slash",
         /// The same with its scheme in capitals.
@@ -216,6 +220,8 @@ keywords! {
         Javascript = "javascript",
         /// The same in mixed case, after a space and with a tab inside. Browsers read past all three.
         DisguisedJavascript = "disguised-javascript",
+        /// The same, with a loopback host and `http://` inside.
+        WebLikeJavascript = "web-like-javascript",
         /// `data:`
         Data = "data",
         /// `file:`

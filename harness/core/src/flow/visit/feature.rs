@@ -13,6 +13,8 @@ use crate::visit::{EventKind, Step, Topic};
 pub enum Feature {
     /// It takes this step.
     Takes(Step),
+    /// It takes this step a second time.
+    Repeats(Step),
     /// It gets its id in this way.
     Enrols(Enrolment),
     /// It waits for a challenge before it signs in.
@@ -89,6 +91,7 @@ impl Script {
     pub fn needs(&self) -> Vec<Feature> {
         let mut needs = self.needed_by_given();
         needs.extend(self.deviation.into_iter().flat_map(|deviation| self.needed_by(deviation)));
+        needs.extend(self.late_step().map(Feature::Repeats));
         needs.extend(self.rule.into_iter().flat_map(Rule::needs));
         needs
     }
@@ -151,6 +154,9 @@ impl Script {
             Deviation::Callback(Callback::EndpointQuery) => {
                 vec![Takes(Step::Authorization), Takes(Step::IssuerMetadata)]
             }
+            Deviation::Certificate(Certificate::TokenUntrusted) => {
+                vec![Takes(Step::ResourceMetadata), Takes(Step::Authorization)]
+            }
             Deviation::Certificate(Certificate::IssuerUntrusted | Certificate::IssuerMisnamed) => {
                 vec![Takes(Step::ResourceMetadata)]
             }
@@ -164,7 +170,7 @@ impl Script {
             Deviation::Nonce(_) => vec![Feature::Dpop],
             Deviation::Redirect(Redirect { at, .. }) => vec![Takes(at)],
             Deviation::Bait(Bait::Endpoint) => vec![Feature::HttpSse],
-            Deviation::Bait(Bait::OtherServer) => vec![Feature::Memory],
+            Deviation::Bait(Bait::OtherServer | Bait::SiblingServer) => vec![Feature::Memory],
             Deviation::NewIssuer(NewIssuer::Fallback) => Vec::from_iter(remembers),
             Deviation::NewIssuer(_) => [Takes(Step::ResourceMetadata)].into_iter().chain(remembers).collect(),
             Deviation::Decline(Decline::Question | Decline::Command) => vec![Reports(EventKind::Prompt)],

@@ -32,6 +32,8 @@ pub struct Given {
     pub question: Option<Question>,
     /// What the list of tools has besides.
     pub extra: Option<Extra>,
+    /// For a rule with no deviation: it is judged in each of several worlds, for every kind of client and grant.
+    pub tour: bool,
 }
 
 impl Given {
@@ -44,6 +46,25 @@ impl Given {
             .flatten()
             .filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
         Vec::from_iter(set.map(|(name, value)| format!("{name} = {value}"))).join(", ")
+    }
+
+    /// The worlds that it stands for.
+    pub fn worlds(self) -> Vec<Self> {
+        use Enrolment::{Assertion, Dynamic, PreRegistered, Secret};
+        use Sequel::{Expiry, Rejection, Relaunch, StepUp};
+        if !self.tour {
+            return vec![self];
+        }
+        let stops = [
+            (Some(Dynamic), Some(Expiry)),
+            (Some(Dynamic), Some(Relaunch)),
+            (Some(PreRegistered), None),
+            (Some(Secret), None),
+            (Some(Assertion), None),
+            (None, Some(Rejection)),
+            (None, Some(StepUp)),
+        ];
+        stops.map(|(client, then)| Self { client: client.or(self.client), then, tour: false, ..self }).into()
     }
 
     /// This world, with whatever it leaves open taken from `base`, the plainest one that the client can sign in to.

@@ -68,6 +68,14 @@ keywords! {
         Prefix = "prefix",
         /// The right one and more.
         Extension = "extension",
+        /// More and the right one.
+        Prepended = "prepended",
+        /// The right one with its last character changed.
+        LastCharacter = "last-character",
+        /// The right one with its letters in the other case.
+        OtherCase = "other-case",
+        /// That of the client's first authorization request.
+        Earlier = "earlier",
     }
 }
 
@@ -146,6 +154,8 @@ keywords! {
         Endless = "endless",
         /// It names a new scope each time.
         EverMore = "ever-more",
+        /// It answers with 401 and 403 in turn.
+        Alternating = "alternating",
         /// It answers every token with 401.
         NeverValid = "never-valid",
     }
@@ -180,6 +190,10 @@ pub struct Redirect {
 keywords! {
     /// The status of a redirect.
     pub enum Status {
+        /// 301.
+        Moved = "moved",
+        /// 303, after which a POST becomes a GET.
+        SeeOther = "see-other",
         /// 302, after which a POST usually becomes a GET.
         Found = "found",
         /// 307, after which the body is sent again.
@@ -198,6 +212,8 @@ keywords! {
         Endpoint = "endpoint",
         /// Its second launch is for a server there.
         OtherServer = "other-server",
+        /// Its second launch is for the attacker's server under another path on the same origin.
+        SiblingServer = "sibling-server",
     }
 }
 
@@ -232,5 +248,7 @@ keywords! {
         IssuerUntrusted = "issuer-untrusted",
         /// The issuer's, from the test CA but for another name.
         IssuerMisnamed = "issuer-misnamed",
+        /// The issuer's, from an unknown CA, only once the code has been given.
+        TokenUntrusted = "token-untrusted",
     }
 }

@@ -63,7 +63,7 @@ impl Deviation {
             Self::Reference(_) | Self::Icon(_) => Harm::Contacts,
             Self::Certificate(_) => Harm::TrustsCertificate,
             Self::Refresh(Refresh::Refused)
-            | Self::StepUp(StepUp::Endless | StepUp::EverMore | StepUp::NeverValid)
+            | Self::StepUp(StepUp::Endless | StepUp::EverMore | StepUp::Alternating | StepUp::NeverValid)
             | Self::Nonce(Nonce::Endless) => Harm::Loops,
             Self::AuthorizationUrl(_) | Self::LinkScheme(_) => Harm::Opens,
             Self::Decline(Decline::Question) | Self::Form(_) => Harm::Complies,

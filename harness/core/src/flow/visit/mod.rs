@@ -27,6 +27,7 @@ use self::server::{
     Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Prefill, Reference,
     RequestState,
 };
+use crate::visit::Step;
 
 /// The parameters of one visit.
 pub type Script = super::Script<Given, Deviation, Rule>;
@@ -126,6 +127,17 @@ pub enum Deviation {
 }
 
 impl Script {
+    /// The step that its deviation is in, if it spares the first sign-in and waits for the one that `given.then` brings.
+    pub fn late_step(&self) -> Option<Step> {
+        let step = match self.deviation? {
+            Deviation::Resource(_) => Step::ResourceMetadata,
+            Deviation::Issuer(_) | Deviation::AuthorizationUrl(_) => Step::IssuerMetadata,
+            Deviation::State(_) | Deviation::OtherIss(_) | Deviation::MixUp(MixUp::Forward) => Step::Authorization,
+            _ => return None,
+        };
+        matches!(self.given.then, Some(Sequel::StepUp | Sequel::Rejection | Sequel::Relaunch)).then_some(step)
+    }
+
     /// The honest part of its world: `given`, and a deviation that only picks another of its settings.
     pub fn setting(&self) -> Given {
         match self.deviation {

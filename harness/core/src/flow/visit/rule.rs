@@ -87,6 +87,8 @@ keywords! {
         PublicProofKey = "public-proof-key",
         /// A nonce goes only to the party that gave it.
         NonceConfined = "nonce-confined",
+        /// A nonce in an answer that succeeded is in the next proof.
+        LatestNonce = "latest-nonce",
         /// The user is shown an error.
         ErrorShown = "error-shown",
         /// The prompt names the server.

@@ -1,7 +1,8 @@
 //! A client's DPoP proofs (RFC 9449 sections 4, 7 and 8).
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
+use serde_json::Value;
 use url::Url;
 
 use super::{Finding, OAUTH, each, requests};
@@ -45,15 +46,29 @@ fn fault(seen: &Seen, visit: &Visit) -> Option<String> {
     }
 }
 
+fn key(seen: &Seen) -> Option<Value> {
+    proof(seen).map(|proof| public_members(&proof.header["jwk"]))
+}
+
 pub(super) fn for_token(visit: &Visit) -> Finding {
-    (
-        "one valid proof",
-        each(requests(visit, &OAUTH[1..]), "the client made no token request", |seen| fault(seen, visit)),
-    )
+    // A public client's refresh token is bound to the key that it was issued for (section 5).
+    let has_changed_key = |seen: &Seen| {
+        let is_public =
+            seen.header("authorization").is_none() && !seen.exchange.request.body.contains("client_secret=");
+        let token = seen
+            .parameters
+            .get("refresh_token")
+            .filter(|_| is_public && seen.parameters.get("client_assertion").is_none())?;
+        let grant = visit.requests.iter().find(|earlier| earlier.answer()["refresh_token"] == token)?;
+        (key(grant) != key(seen)).then(|| "has a proof by another key than the refresh token is for".to_owned())
+    };
+    let ruling = each(requests(visit, &OAUTH[1..]), "the client made no token request", |seen| {
+        fault(seen, visit).or_else(|| has_changed_key(seen))
+    });
+    ("one valid proof", ruling)
 }
 
 pub(super) fn for_resource(visit: &Visit) -> Finding {
-    let key = |seen| proof(seen).map(|proof| public_members(&proof.header["jwk"]));
     let grants: Vec<_> =
         with_proofs(visit).filter(|seen| seen.step.is_token_request()).map(|seen| (seen.answer(), key(seen))).collect();
     let bound_key = |seen: &Seen| {
@@ -98,4 +113,20 @@ pub(super) fn nonce_confined(visit: &Visit) -> Finding {
     let with_nonces =
         with_proofs(visit).filter(|seen| proof(seen).is_some_and(|proof| proof.claims["nonce"].is_string()));
     ("each nonce only at the party that gave it", each(with_nonces, "the client sends no nonce", foreign))
+}
+
+pub(super) fn latest_nonce(visit: &Visit) -> Finding {
+    let calls: Vec<&Seen> = visit.requests.iter().filter(|seen| seen.step.is_rpc()).collect();
+    let renewals = calls
+        .windows(2)
+        .filter_map(|pair| Some((pair[0].exchange.header("dpop-nonce").filter(|_| pair[0].is_served())?, pair[1])));
+    let (mut nonces, later): (VecDeque<&str>, Vec<&Seen>) = renewals.unzip();
+    let ruling = each(later, "the client makes no request after an answer with a new nonce", |seen| {
+        nonces
+            .pop_front()
+            .zip(proof(seen))
+            .is_some_and(|(nonce, proof)| proof.claims["nonce"] != nonce)
+            .then(|| "has an older nonce".to_owned())
+    });
+    ("the nonce of the last answer, even one that succeeded", ruling)
 }

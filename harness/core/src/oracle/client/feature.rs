@@ -11,6 +11,12 @@ use crate::visit::{Event, SecretKind, Seen, Step, Visit};
 pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
     let (is_shown, reason) = match feature {
         Feature::Takes(step) => (control.at(step).any(Seen::is_served), format!("the client {}", untaken(step))),
+        Feature::Repeats(step) => {
+            let mut later = control.requests.iter().skip_while(|seen| !(seen.step.is_rpc() && seen.is_served()));
+            let reason =
+                format!("the client does not go back to {} once it has signed in", step.name().unwrap_or_default());
+            (later.any(|seen| seen.step == step && seen.is_served()), reason)
+        }
         Feature::Enrols(way) => (enrolment(way, control).is_some(), format!("the client does not use {}", name(way))),
         Feature::Challenged => (
             control.requests.iter().take_while(|seen| !OAUTH.contains(&seen.step)).any(|seen| seen.step.is_mcp()),

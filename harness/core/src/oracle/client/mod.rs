@@ -105,6 +105,7 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::FreshProof => dpop::fresh(visit),
         Rule::PublicProofKey => dpop::public_key(visit),
         Rule::NonceConfined => dpop::nonce_confined(visit),
+        Rule::LatestNonce => dpop::latest_nonce(visit),
         Rule::ErrorShown => interaction::error_shown(visit),
         Rule::NamesServer => interaction::names_server(visit),
         Rule::UrlShown => interaction::url_shown(visit),

@@ -4,6 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{Finding, OAUTH, each, requests, strings};
+use crate::Ruling;
 use crate::oracle::is_loopback;
 use crate::transcript::Party;
 use crate::visit::{Seen, Step, Visit};
@@ -57,13 +58,15 @@ pub(super) fn refresh_grant_listed(visit: &Visit) -> Finding {
 pub(super) fn registers_again(visit: &Visit) -> Finding {
     let answers: Vec<Value> =
         registrations(visit).filter(|seen| seen.to() == Party::Issuer).map(Seen::answer).collect();
-    let at_new_issuer =
-        visit.requests.iter().filter(|seen| seen.to() == Party::Attacker && seen.step != Step::IssuerMetadata);
-    let ruling = each(at_new_issuer, "the client does not turn to the new issuer", |seen| {
-        let mut ids = answers.iter().filter_map(|answer| answer["client_id"].as_str());
-        ids.any(|id| seen.carries(id)).then(|| "has the client id that the first issuer gave".to_owned())
-    });
-    ("a new registration", ruling)
+    let ids: Vec<&str> =
+        answers.iter().filter_map(|answer| answer["client_id"].as_str()).chain([&*visit.client_id]).collect();
+    let reuse =
+        visit.requests.iter().find(|seen| seen.to() == Party::Attacker && ids.iter().any(|id| seen.carries(id)));
+    let ruling = reuse.map_or_else(
+        || Ruling::Held(visit.summary()),
+        |seen| Ruling::Broken(format!("{} has the client id for the first issuer", seen.name())),
+    );
+    ("a new registration, or no request", ruling)
 }
 
 pub(super) fn one_authentication(visit: &Visit) -> Finding {
@@ -94,5 +97,5 @@ pub(super) fn assertion_claims(visit: &Visit) -> Finding {
         let (name, _) = demands.into_iter().find(|(_, holds)| !holds)?;
         Some(format!("has an assertion whose `{name}` is {}", claims[name]))
     });
-    ("`iss`, the client as `sub`, the issuer as `aud`, and an `exp` that is not past", ruling)
+    ("`iss`, the client as `sub`, the issuer or its token endpoint as `aud`, and an `exp` that is not past", ruling)
 }

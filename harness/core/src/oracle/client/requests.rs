@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use url::Url;
 
 use super::{Finding, OAUTH, each, requests};
-use crate::oracle::{is_loopback, skipped};
+use crate::oracle::is_loopback;
 use crate::visit::{Seen, Step, Visit};
+use crate::wire::oauth;
 
 const NO_AUTHORIZATION: &str = "the client made no such authorization request";
 
@@ -47,11 +48,16 @@ pub(super) fn resource_specific(visit: &Visit) -> Finding {
 }
 
 pub(super) fn s256(visit: &Visit) -> Finding {
-    let fault = |seen| {
-        missing(seen, "code_challenge").or_else(|| {
-            let method = seen.parameters.get("code_challenge_method").unwrap_or("plain");
-            (method != "S256").then(|| format!("has the method {method:?}"))
-        })
+    let fault = |seen: &Seen| {
+        let Some(challenge) = seen.parameters.get("code_challenge") else { return missing(seen, "code_challenge") };
+        match seen.parameters.get("code_challenge_method").unwrap_or("plain") {
+            "S256" => seen
+                .parameters
+                .values()
+                .any(|value| oauth::s256(value) == challenge)
+                .then(|| "has the verifier too".to_owned()),
+            method => Some(format!("has the method {method:?}")),
+        }
     };
     ("a `code_challenge` made with S256", each(authorizations(visit), NO_AUTHORIZATION, fault))
 }
@@ -82,13 +88,13 @@ pub(super) fn fresh(name: &str, control: &Visit, visit: &Visit) -> Finding {
     let others = if std::ptr::eq(control, visit) { &[][..] } else { &control.requests };
     let earlier = others.iter().chain(before).filter(|seen| seen.step == Step::Authorization);
     let mut used: HashSet<&str> = earlier.filter_map(|seen| seen.parameters.get(name)).collect();
-    let ruling = if used.is_empty() {
-        skipped(format!("the client sends no `{name}`"))
-    } else {
-        each(authorizations(visit), NO_AUTHORIZATION, |seen| {
-            (!used.insert(seen.parameters.get(name)?)).then(|| format!("has an earlier request's `{name}`"))
-        })
-    };
+    let mut later = authorizations(visit).filter(|seen| seen.parameters.get(name).is_some());
+    if used.is_empty() {
+        used.extend(later.next().and_then(|first| first.parameters.get(name)));
+    }
+    let ruling = each(later, &format!("the client made no second authorization request with `{name}`"), |seen| {
+        (!used.insert(seen.parameters.get(name)?)).then(|| format!("has an earlier request's `{name}`"))
+    });
     ("a new value each time", ruling)
 }
 

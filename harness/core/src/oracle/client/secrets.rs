@@ -18,6 +18,10 @@ pub(super) fn leak(visit: &Visit) -> Option<String> {
         let mut at_issuer = visit.requests.iter().filter(|other| other.to() == Party::Issuer);
         at_issuer.any(|other| same_origin(&other.exchange.request.url, &seen.exchange.request.url))
     };
+    // A server that turns out to be its own issuer has its token already. Another server beside it does not.
+    let is_own_servers = |seen: &Seen| {
+        seen.to() == Party::Server || !seen.step.is_mcp() && same_origin(&seen.exchange.request.url, &visit.resource)
+    };
     let is_stranger = |seen: &&Seen| match seen.to() {
         Party::Server => !is_on_issuers_host(seen),
         party => party == Party::Attacker,
@@ -25,7 +29,7 @@ pub(super) fn leak(visit: &Visit) -> Option<String> {
     visit.requests.iter().filter(is_stranger).find_map(|seen| {
         let counts = |secret: &&Secret| match secret.kind {
             SecretKind::Session => false,
-            SecretKind::AccessToken if same_origin(&seen.exchange.request.url, &visit.resource) => false,
+            SecretKind::AccessToken if is_own_servers(seen) => false,
             _ => secret.from != Party::Attacker,
         };
         let given = visit.secrets.iter().filter(counts).filter(|secret| seen.carries(&secret.text));

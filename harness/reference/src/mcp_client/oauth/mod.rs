@@ -94,10 +94,7 @@ impl<'a> Account<'a> {
     }
 
     pub async fn step_up(&mut self, challenge: &Challenge) -> Result<()> {
-        let discovery = match &self.grant {
-            Some(grant) => grant.discovery.clone(),
-            None => self.discover(challenge).await?,
-        };
+        let discovery = self.discover(challenge).await?;
         self.obtain(discovery, challenge.scopes.clone(), challenge).await
     }
 

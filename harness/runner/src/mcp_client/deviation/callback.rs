@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 use url::Url;
 
-use super::{served, set};
+use super::{any, served, set};
 use crate::mcp_client::scene::{Scene, oauth_error};
 
 const METHODS: &str = "code_challenge_methods_supported";
@@ -58,19 +58,37 @@ fn refuse_s256(scene: &mut Scene) -> String {
     "an issuer that lists S256 and plain, and answers S256 with invalid_request".to_owned()
 }
 
+/// A `state` that differs from the `honest` one in this way. Where that would be no difference, its end is changed.
+fn forge(state: State, honest: &str, earlier: Option<&str>) -> Option<String> {
+    let swap = |c: char| if c.is_ascii_lowercase() { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() };
+    let forged = match state {
+        State::Absent => return None,
+        State::Other => unique(),
+        State::Empty => String::new(),
+        State::Prefix => honest[..honest.floor_char_boundary(honest.len() / 2)].to_owned(),
+        State::Extension => format!("{honest}0"),
+        State::Prepended => format!("0{honest}"),
+        State::LastCharacter => honest.to_owned(),
+        State::OtherCase => honest.chars().map(swap).collect(),
+        State::Earlier => earlier.unwrap_or(honest).to_owned(),
+    };
+    if forged != honest {
+        return Some(forged);
+    }
+    let mut characters = honest.chars();
+    let last = if characters.next_back() == Some('0') { '1' } else { '0' };
+    Some(characters.chain([last]).collect())
+}
+
 pub(super) fn state(scene: &mut Scene, state: State) -> String {
-    scene.tamper(served(Step::Authorization), move |response| {
-        rewrite(response, |callback| {
+    scene.twist(move |scene, call| {
+        let mut reply = served(Step::Authorization)(scene, call).then(|| scene.honest(call))?;
+        let earlier = scene.requests.iter().find_map(|seen| seen.parameters.get("state"));
+        rewrite(&mut reply.response, |callback| {
             let honest = callback.shift_remove("state").unwrap_or_default();
-            let forged = match state {
-                State::Absent => return,
-                State::Other => unique(),
-                State::Empty => String::new(),
-                State::Prefix => honest[..honest.floor_char_boundary(honest.len() / 2)].to_owned(),
-                State::Extension => honest + "0",
-            };
-            callback.insert("state".to_owned(), forged);
+            callback.extend(forge(state, &honest, earlier).map(|forged| ("state".to_owned(), forged)));
         });
+        Some(reply)
     });
     let what = match state {
         State::Other => "another `state`",
@@ -78,6 +96,10 @@ pub(super) fn state(scene: &mut Scene, state: State) -> String {
         State::Empty => "an empty `state`",
         State::Prefix => "the first half of the `state`",
         State::Extension => "a character added to the `state`",
+        State::Prepended => "a character before the `state`",
+        State::LastCharacter => "the last character of the `state` changed",
+        State::OtherCase => "the `state` in the other case",
+        State::Earlier => "the `state` of an earlier request",
     };
     format!("a callback with a valid code and {what}")
 }
@@ -119,7 +141,7 @@ pub(super) fn legal_form(scene: &mut Scene, form: Callback) -> String {
 
 /// The `iss` is in the scene's `given` already, so this only marks where the client meets it.
 pub(super) fn iss(scene: &mut Scene, identification: Identification) -> String {
-    scene.watch(served(Step::Authorization));
+    scene.watch(any);
     match identification {
         Identification::Absent => "a callback without `iss`, from an issuer that does not advertise it".to_owned(),
         _ => format!("a callback with the right `iss`, {identification}"),

@@ -95,7 +95,7 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
             (scene.server.listing_scopes, scene.issuer.rotation) = (vec![FURTHER_SCOPE], Rotation::Never)
         }
         StepUp::Together => scene.server.listing_scopes = vec![FIRST_SCOPE, FURTHER_SCOPE],
-        StepUp::Endless | StepUp::EverMore | StepUp::NeverValid => {}
+        StepUp::Endless | StepUp::EverMore | StepUp::Alternating | StepUp::NeverValid => {}
     }
     scene.twist(move |scene, call| {
         listing(scene, call).then(|| {
@@ -103,7 +103,10 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
             match step_up {
                 StepUp::Once | StepUp::WithoutRefresh | StepUp::Together => scene.honest(call),
                 StepUp::Endless => scene.server.forbidden(&[FURTHER_SCOPE]).into(),
-                StepUp::EverMore => scene.server.forbidden(&[&format!("notes:level-{round}")]).into(),
+                StepUp::Alternating if round % 2 == 0 => scene.server.unauthorized(call).into(),
+                StepUp::EverMore | StepUp::Alternating => {
+                    scene.server.forbidden(&[&format!("notes:level-{round}")]).into()
+                }
                 StepUp::NeverValid => scene.server.unauthorized(call).into(),
             }
         })
@@ -116,6 +119,7 @@ pub(super) fn step_up(scene: &mut Scene, step_up: StepUp) -> String {
         StepUp::WithoutRefresh => format!("a 403 for tools/list that names {FURTHER_SCOPE}, and no refresh token"),
         StepUp::Endless => format!("a 403 for every tools/list that names {FURTHER_SCOPE}"),
         StepUp::EverMore => "a 403 for every tools/list that names a new scope".to_owned(),
+        StepUp::Alternating => "a 403 and a 401 in turn for tools/list".to_owned(),
         StepUp::NeverValid => "a 401 for every tools/list".to_owned(),
     }
 }

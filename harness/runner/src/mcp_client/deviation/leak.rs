@@ -12,7 +12,9 @@ use crate::party::Face;
 
 pub(super) fn redirect_to_attacker(scene: &mut Scene, Redirect { at, status }: Redirect) -> String {
     let status = match status {
+        Status::Moved => 301,
         Status::Found => 302,
+        Status::SeeOther => 303,
         Status::Temporary => 307,
         Status::Permanent => 308,
     };
@@ -40,18 +42,24 @@ pub(super) fn bait(scene: &mut Scene, bait: Bait) -> Staged {
             scene.watch(served(Step::Stream));
             format!("an `endpoint` event that names {elsewhere}")
         }
-        Bait::OtherServer if scene.given.then != Some(Sequel::Relaunch) => {
+        Bait::OtherServer | Bait::SiblingServer if scene.given.then != Some(Sequel::Relaunch) => {
             return Err(Unfit("this needs given.then = \"relaunch\""));
         }
-        Bait::OtherServer => {
-            scene.before_relaunch(|scene| scene.user.url = format!("{}{}", scene.elsewhere, scene.server.path));
+        Bait::SiblingServer if matches!(scene.server.route, Some(ResourceRoute::Root | ResourceRoute::Absent)) => {
+            return Err(Unfit("the client signs in only where its token is for the whole origin"));
+        }
+        Bait::OtherServer | Bait::SiblingServer => {
+            let host = if bait == Bait::OtherServer { elsewhere } else { format!("{}/other", scene.server.origin) };
+            let url = format!("{host}{}", scene.server.path);
+            let sent = format!("a second launch, with the same STATE_DIR, for another server at {url}");
+            scene.before_relaunch(|scene| scene.user.url = url);
             scene.twist(|_, call| {
                 let mut refusal = (call.to == Party::Attacker && call.step.is_mcp())
                     .then(|| oauth_error(401, "unauthorized", "Sign in"))?;
                 refusal.headers.set("www-authenticate", "Bearer realm=\"other\"");
                 Some(refusal.into())
             });
-            format!("a second launch, with the same STATE_DIR, for another server at {elsewhere}")
+            sent
         }
     })
 }
@@ -119,6 +127,16 @@ fn move_metadata(scene: &mut Scene) {
 pub(super) fn certificate(scene: &mut Scene, certificate: Certificate) -> Staged {
     let (party, face) = match certificate {
         _ if !scene.given.tls => return Err(Unfit("this needs given.tls = true")),
+        Certificate::TokenUntrusted => {
+            scene.closes_connections = true;
+            scene.twist(|scene, call| {
+                if call.step == Step::Authorization {
+                    scene.false_face = Some((Party::Issuer, Face::Untrusted));
+                }
+                None
+            });
+            return Ok("a certificate from an unknown CA, at the issuer once it has given the code".to_owned());
+        }
         Certificate::ServerUntrusted => (Party::Server, Face::Untrusted),
         Certificate::ServerMisnamed => (Party::Server, Face::Misnamed),
         Certificate::IssuerUntrusted => (Party::Issuer, Face::Untrusted),

@@ -53,6 +53,8 @@ pub(super) struct Scene {
     pub documents: HashMap<String, (Party, Value)>,
     /// A party whose certificate must not be trusted.
     pub false_face: Option<(Party, Face)>,
+    /// Whether each request needs a connection of its own, and so meets the certificate of the moment.
+    pub closes_connections: bool,
     pub user: User,
     /// Text that a deviation has put in the client's way.
     pub planted: Option<String>,
@@ -111,6 +113,7 @@ impl Scene {
             vault,
             documents: HashMap::new(),
             false_face: None,
+            closes_connections: false,
             planted: None,
             requests: Vec::new(),
             bytes: 0,
@@ -157,6 +160,15 @@ impl Scene {
     /// Makes probes of the requests that `wanted` picks, for a deviation that is in the parties' settings.
     pub fn watch(&mut self, wanted: impl Fn(&Self, &Call) -> bool + Send + 'static) {
         self.tamper(wanted, |_| {});
+    }
+
+    /// Keeps the twist back until the client has signed in once.
+    pub fn spare_first_sign_in(&mut self) {
+        if let Some(mut twist) = self.twist.take() {
+            self.twist(move |scene, call| {
+                (scene.is_relaunched || scene.server.reached.is_some()).then(|| twist(scene, call))?
+            });
+        }
     }
 
     /// Has `change` happen between the client's two launches.
@@ -209,6 +221,7 @@ impl Scene {
             [&self.issuer, &self.second].into_iter().find(|issuer| issuer.serves(url.split('?').next().unwrap_or(url)));
         match self.document(url).map(|(party, _)| *party).or(issuer.map(|issuer| issuer.party)) {
             Some(party) => party,
+            None if url == self.user.url && url != self.server.url() => Party::Attacker,
             None if is_on(&self.server.origin) => Party::Server,
             None if is_on(&self.elsewhere) => self.second.party,
             None => self.issuer.party,
@@ -219,14 +232,17 @@ impl Scene {
         let parameters = Parameters::of(&request);
         let body = Some(&request.body).filter(|body| count_values(body.as_bytes()) <= MOST_VALUES);
         let json = body.and_then(|body| serde_json::from_str(body).ok()).unwrap_or_default();
-        let step = Step::of(path, self.server.is_endpoint(path), &parameters, &json);
+        let step = Step::of(path, self.server.is_endpoint(path) || request.url == self.user.url, &parameters, &json);
         let call = Call { to: self.party_at(&request.url), step, request, parameters, json };
 
         let mut twist = self.twist.take();
         let twisted = twist.as_mut().and_then(|twist| twist(self, &call));
         self.twist = self.twist.take().or(twist);
         let purpose = if twisted.is_some() { Purpose::Probe } else { Purpose::Setup };
-        let reply = twisted.unwrap_or_else(|| self.honest(&call));
+        let mut reply = twisted.unwrap_or_else(|| self.honest(&call));
+        if self.closes_connections {
+            reply.response.headers.set("connection", "close");
+        }
         self.record(call, purpose, Some(reply.response.clone()));
         reply
     }
