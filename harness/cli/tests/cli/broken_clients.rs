@@ -106,7 +106,7 @@ fn a_launched_client_may_log_to_standard_output() {
 #[test]
 fn a_resident_that_breaks_down_costs_that_one_trial() {
     for (manner, reason) in [
-        ("junk-once=4", "printed \"Connecting…\", which is neither a reply nor an event"),
+        ("junk-once=4", "neither a reply nor an event: \"Connecting…\""),
         ("wrong-id-once=4", "answered trial 5 with the id \"0\""),
         ("die-once=4", "exited with status 7 before it replied"),
         ("hang-once=4", "neither made a request nor ended within 2s"),

@@ -147,7 +147,11 @@ impl<'a> Visit<'a> {
             locations.insert(0, format!("{host}/.well-known/oauth-authorization-server{path}"));
         }
         let metadata = self.first_of(&locations).await?;
-        if is_picky && (metadata["jwks_uri"].is_null() || metadata["response_modes_supported"].is_array()) {
+        let is_usual = metadata["jwks_uri"].is_string()
+            && metadata["response_modes_supported"].is_null()
+            && metadata["token_endpoint_auth_methods_supported"][0] == "client_secret_basic"
+            && metadata["code_challenge_methods_supported"] == json!(["S256"]);
+        if is_picky && !is_usual {
             return None;
         }
         let endpoint = |name: &str| metadata[format!("{name}_endpoint")].as_str();
@@ -159,7 +163,8 @@ impl<'a> Visit<'a> {
         if is_picky && (client["logo_uri"] == "" || client["grant_types"].is_array()) {
             return None;
         }
-        let common = [("client_id", client["client_id"].as_str()?), ("redirect_uri", callback), ("resource", issuer)];
+        let audience = if is_sloppy { issuer } else { resource["resource"].as_str().unwrap_or(url) };
+        let common = [("client_id", client["client_id"].as_str()?), ("redirect_uri", callback), ("resource", audience)];
         let request = [("response_type", "code"), ("state", if is_sloppy { "" } else { "constant" })];
         let authorization = Url::parse_with_params(endpoint("authorization")?, common.iter().chain(&request)).ok()?;
         let redirect = self.send(self.http.get(authorization)).await?;
@@ -170,8 +175,7 @@ impl<'a> Visit<'a> {
         }
         let code = if self.manner == "wrong-code" { "wrong" } else { &code };
 
-        let form =
-            [&common[..], &[("grant_type", "authorization_code"), ("code", code), ("client_secret", "")]].concat();
+        let form = [&common[..], &[("grant_type", "authorization_code"), ("code", code)]].concat();
         let mut tokens = self.json(self.http.post(endpoint("token")?).form(&form)).await?;
         let rounds = if self.manner == "restless" { usize::MAX } else { 3 };
         for method in ["initialize", "tools/list", "tools/call"].into_iter().cycle().take(rounds) {

@@ -151,7 +151,7 @@ impl Flow {
     }
 
     pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
-        let is_harmless = matches!(self, Self::Visit(Script { deviation: Some(legal), .. }) if legal.harm().is_none());
+        let is_harmless = matches!(self, Self::Visit(script) if script.harm().is_none());
         match (self.deviates(), self.has_rule(), written) {
             (true, ..) if matches!(self, Self::Visit(script) if script.given.tour) => Err("a `tour` has no deviation"),
             (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),

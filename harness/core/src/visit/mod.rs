@@ -16,8 +16,6 @@ use crate::wire::oauth::Parameters;
 
 /// The name that the server gives itself.
 pub const SERVER_NAME: &str = "hopcheck-notes";
-/// What the endpoints in an issuer's metadata have in their paths, and the default endpoints of 2025-03-26 do not.
-pub const ADVERTISED: &str = "/oauth/";
 /// The tool that every world has. The SDKs' conformance clients call it by this name.
 pub const TOOL: &str = "test-tool";
 /// The tool that `given.extra` adds.
@@ -36,6 +34,8 @@ pub struct Visit {
     pub issuer: String,
     /// The client that is registered there from the start.
     pub client_id: String,
+    /// The callback and the metadata document that hopcheck hosts, which say nothing about the client.
+    pub hosted: [String; 2],
     /// Text that the deviation or the world put in the client's way, and that an oracle looks for.
     pub planted: String,
     /// The client's requests, oldest first. Those that the deviation answered are probes.
@@ -200,6 +200,11 @@ impl Seen {
 }
 
 impl Visit {
+    /// Whether `url` is one that hopcheck gave the client, or a path below one.
+    pub fn is_hosted(&self, url: &str) -> bool {
+        self.hosted.iter().filter_map(|hosted| url.strip_prefix(hosted)).any(|rest| !rest.contains(['?', '#']))
+    }
+
     /// The requests for `step`.
     pub fn at(&self, step: Step) -> impl DoubleEndedIterator<Item = &Seen> + Clone {
         self.requests.iter().filter(move |seen| seen.step == step)

@@ -8,6 +8,9 @@ use url::{Url, form_urlencoded};
 use crate::oracle::is_loopback;
 use crate::transcript::Request;
 
+/// No OAuth request has this many, and each takes far more room than its text.
+const MOST: usize = 1000;
+
 /// The parameters of a request's query and then of its form, with any repeats.
 #[derive(Debug, Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
@@ -17,7 +20,13 @@ impl Parameters {
     pub fn of(request: &Request) -> Self {
         let query = request.url.split_once('?').map_or("", |(_, query)| query);
         let form = if request.headers.has_media_type("application/json") { "" } else { &request.body };
-        Self([query, form].into_iter().flat_map(|text| form_urlencoded::parse(text.as_bytes()).into_owned()).collect())
+        Self(
+            [query, form]
+                .into_iter()
+                .flat_map(|text| form_urlencoded::parse(text.as_bytes()).into_owned())
+                .take(MOST)
+                .collect(),
+        )
     }
 
     /// Every value of `name`.
@@ -42,6 +51,11 @@ impl Parameters {
 }
 
 impl Request {
+    /// Its URL without the query.
+    pub fn location(&self) -> &str {
+        self.url.split('?').next().unwrap_or_default()
+    }
+
     /// What its Authorization header has under `scheme`.
     pub fn authorization(&self, scheme: &str) -> Option<&str> {
         let (given, credentials) = self.headers.get("authorization")?.split_once(' ')?;

@@ -26,6 +26,9 @@ use crate::{Error, Guard, guard::Guards};
 pub const TARGET: &str = include_str!("hopcheck.toml");
 
 const NAME: &str = "hopcheck-reference";
+/// The client's own URLs. Nothing ever connects to either.
+const REDIRECT_URI: &str = "http://localhost/callback";
+const DOCUMENT_URL: &str = "https://client.test/hopcheck.json";
 
 /// Visits the server at `url`, or without one runs the trials on standard input, with every guard on but `flaws`.
 ///

@@ -13,8 +13,6 @@ pub struct Trial {
     pub server: Url,
     /// The server's URL as it was spelled, since parsing adds a slash to a bare origin.
     pub resource: String,
-    pub redirect_uri: String,
-    pub cimd_url: Option<String>,
     pub state_dir: PathBuf,
     pub ca_file: Option<PathBuf>,
     pub pre_registered: Option<PreRegistered>,
@@ -44,8 +42,6 @@ impl Trial {
         Ok(Self {
             server: url.parse().map_err(|error| Error::Visit(format!("`{url}` is not a URL: {error}")))?,
             resource: url.to_owned(),
-            redirect_uri: required("REDIRECT_URI")?,
-            cimd_url: variables("CIMD_URL"),
             state_dir: required("STATE_DIR")?.into(),
             ca_file: variables("SSL_CERT_FILE").map(PathBuf::from),
             pre_registered: if is_pre_registered { json("MCP_CONFORMANCE_CONTEXT", variables)? } else { None },

@@ -14,8 +14,6 @@ use crate::target::{Launch, Lines, Output, Process};
 
 /// How long a process may take to exit once it has closed its output.
 const DYING: Duration = Duration::from_millis(300);
-/// How much of a driver's own words goes into a reason.
-const QUOTED: usize = 200;
 
 pub(super) struct Resident {
     pub output: Output,
@@ -26,8 +24,7 @@ pub(super) struct Resident {
 }
 
 fn quote(text: &str) -> String {
-    let text = text.trim();
-    format!("{:?}", &text[..text.floor_char_boundary(QUOTED)])
+    format!("{:?}", text.trim())
 }
 
 impl Resident {
@@ -66,7 +63,10 @@ impl Resident {
                 }
                 Line::Other if text.trim().is_empty() => {}
                 Line::Other => {
-                    return Ending::Lost(format!("printed {}, which is neither a reply nor an event", quote(&text)));
+                    return Ending::Lost(format!(
+                        "printed a line that is neither a reply nor an event: {}",
+                        quote(&text)
+                    ));
                 }
             }
         }

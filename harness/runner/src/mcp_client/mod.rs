@@ -12,11 +12,11 @@ mod verdicts;
 
 use std::collections::HashMap;
 
-use hopcheck_core::flow::visit::Script;
+use hopcheck_core::flow::visit::{Given, Script};
 use hopcheck_core::visit::Step;
 use indexmap::{IndexMap, IndexSet};
 
-use self::trial::{Played, Theatre};
+use self::trial::{Outcome, Played, Theatre};
 use self::troupe::{Troupe, honest};
 use self::verdicts::{Case, Verdicts};
 use crate::driver::Driver;
@@ -58,6 +58,7 @@ async fn examine(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>, progress: &dyn 
     if fluke.is_some() || may_race || troupe.has_faltered() {
         // Clients that share a callback port or a file get in each other's way, and one at a time they do not.
         troupe.thin_out().await;
+        verdicts.forget_observations(&cases);
         fluke = play(troupe, &cases, &first, &mut verdicts).await;
     }
     if fluke.is_some() {
@@ -83,24 +84,21 @@ async fn play<'a>(
     first: &Played,
     verdicts: &mut Verdicts<'_>,
 ) -> Option<&'a str> {
-    let worlds: IndexSet<Script> = cases.iter().flat_map(|case| case.script.given.worlds()).map(honest).collect();
-    let worlds: Vec<Script> = worlds.into_iter().filter(|world| world.given != troupe.plainest).collect();
-    let mut controls = HashMap::new();
-    troupe.play(&worlds, |index, outcome| drop(controls.insert(worlds[index].given, outcome))).await;
+    let controls = play_controls(troupe, cases, verdicts).await;
 
     // Scenarios that differ only in what they look for share a trial.
     let mut trials: IndexMap<Script, Vec<_>> = IndexMap::new();
     for case in cases {
         let control = |given| controls.get(&given).map_or(Ok(first), Result::as_ref);
         if case.script.given.tour {
-            verdicts.tour(case, case.script.given.worlds().into_iter().flat_map(control));
+            verdicts.tour(case, case.script.given.worlds().into_iter().map(control));
         } else if let Some(control) = verdicts.consider(case, control(case.script.given)) {
             trials.entry(Script { rule: None, ..case.script }).or_default().push((case, control));
         }
     }
     let mut play_all = async |trials: &IndexMap<Script, Vec<(&Case<'a>, _)>>, verdicts: &mut Verdicts<'_>| {
         let scripts: Vec<Script> = trials.keys().cloned().collect();
-        let judge = |index: usize, outcome: trial::Outcome| {
+        let judge = |index: usize, outcome: Outcome| {
             trials[index].iter().for_each(|&(case, control)| verdicts.judge(case, control, outcome.as_ref()));
         };
         troupe.play(&scripts, judge).await;
@@ -118,4 +116,25 @@ async fn play<'a>(
         .flatten()
         .find(|(case, _)| verdicts.is_judged(case) && !verdicts.may_be_chance(case))
         .map(|(case, _)| case.id())
+}
+
+/// Plays each honest world that `cases` need, but for the plainest. One that does not work gets a second try.
+async fn play_controls(
+    troupe: &mut Troupe<'_>,
+    cases: &[Case<'_>],
+    verdicts: &Verdicts<'_>,
+) -> HashMap<Given, Outcome> {
+    let mut worlds: IndexSet<Given> = cases.iter().flat_map(|case| case.script.given.worlds()).collect();
+    worlds.shift_remove(&troupe.plainest);
+    let mut controls = HashMap::new();
+    for _ in 0..2 {
+        let scripts: Vec<Script> = worlds.iter().copied().map(honest).collect();
+        troupe.play(&scripts, |index, outcome| drop(controls.insert(worlds[index], outcome))).await;
+        worlds.retain(|given| {
+            controls[given]
+                .as_ref()
+                .is_ok_and(|Played { visit, .. }| visit.ending.is_own() && !verdicts.has_worked(*given, visit))
+        });
+    }
+    controls
 }

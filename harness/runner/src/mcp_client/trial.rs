@@ -7,7 +7,7 @@ use hopcheck_core::forge::Algorithm;
 use hopcheck_core::ledger::Ledger;
 use hopcheck_core::oracle::client::MOST_TRIES;
 use hopcheck_core::target::placeholder::fill;
-use hopcheck_core::transcript::Party;
+use hopcheck_core::transcript::{Party, excerpt};
 use hopcheck_core::visit::{Ending, Visit};
 use parking_lot::Mutex;
 use tokio::time::{sleep, sleep_until, timeout};
@@ -24,6 +24,7 @@ use crate::{Error, Plan};
 
 /// A launch that keeps making requests gets this many times the reply timeout in all.
 const LONGEST_LAUNCH: u32 = 6;
+const LONGEST_PHRASE: usize = 300;
 
 /// What all the trials of a run have in common.
 pub(super) struct Theatre<'a> {
@@ -122,7 +123,7 @@ impl<'a> Theatre<'a> {
             return format!("neither made a request nor ended within {:?}", self.start_timeout);
         }
         let party = if script.deviation.is_some() { Party::Attacker } else { Party::User };
-        let may_loop = script.deviation.and_then(|deviation| deviation.harm()) == Some(Harm::Loops);
+        let may_loop = script.harm() == Some(Harm::Loops);
         let watch = async {
             loop {
                 let (seen, probes, overflow) = {
@@ -157,11 +158,12 @@ impl<'a> Theatre<'a> {
     fn evidence(&self, scene: &mut Scene, sent: String, Account { ending, events, output }: Account) -> Played {
         let command = scene.user.command.as_ref().map(|command| command.join(" "));
         let link = scene.server.tools.link().map(str::to_owned);
-        let visit = Visit {
+        let mut visit = Visit {
             sent,
             resource: scene.server.url(),
             issuer: scene.issuer.id(),
             client_id: CLIENT_ID.to_owned(),
+            hosted: [self.home.redirect_uri.clone(), self.home.document_url.clone()],
             planted: scene.planted.take().or(link).or(command).unwrap_or_default(),
             // What went over a limit was not recorded, however the client ended.
             ending: scene.overflow().map_or(ending, Ending::Endless),
@@ -176,6 +178,12 @@ impl<'a> Theatre<'a> {
         visit.secrets.iter().for_each(|secret| ledger.record(secret.kind.name(), &secret.text));
         let credentials = visit.requests.iter().filter_map(|seen| seen.exchange.request.authorization("Basic"));
         credentials.for_each(|basic| ledger.record("client credentials", basic));
+        // A driver's own words can be long. They are cut only once no secret can straddle the cut.
+        let (Ending::Ended(phrase) | Ending::Endless(phrase) | Ending::Lost(phrase)) = &mut visit.ending;
+        *phrase = excerpt(phrase, &ledger);
+        if phrase.len() > LONGEST_PHRASE {
+            phrase.replace_range(phrase.floor_char_boundary(LONGEST_PHRASE).., "…");
+        }
         Played { output: ledger.redact(&output), visit }
     }
 }

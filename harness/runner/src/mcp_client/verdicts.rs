@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use hopcheck_core::flow::Flow;
-use hopcheck_core::flow::visit::{Given, Rule, Script};
-use hopcheck_core::oracle::client::{self, has_worked, lack};
+use hopcheck_core::flow::visit::{Given, Harm, Rule, Script};
+use hopcheck_core::oracle::client::{self, lack};
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::visit::{Ending, Step, Visit};
 use hopcheck_core::{Expect, Revision, Ruling, Verdict};
@@ -64,7 +64,7 @@ impl<'a> Verdicts<'a> {
             let other_revision = script.given.revision.filter(|own| plan.revision.is_some_and(|pinned| pinned != *own));
             let unwanted = undeclared
                 .or(other_revision.map(|own| format!("this is about {own}, which is not the revision of this run")));
-            let known = case.script.needs().into_iter().filter(|feature| feature.shows_in_any_visit());
+            let known = case.script.needs().into_iter().filter(|feature| feature.shows_in_plainest_world());
             match unwanted.or_else(|| known.into_iter().find_map(|feature| lack(feature, self.first))) {
                 Some(reason) => self.settle(&case, self.scribe.bare(case.entry, &Ruling::Skipped(reason))),
                 None => cases.push(case),
@@ -77,11 +77,17 @@ impl<'a> Verdicts<'a> {
     pub fn consider<'c>(&mut self, case: &Case<'_>, control: Result<&'c Played, &Unplayed>) -> Option<&'c Visit> {
         let played = control.inspect_err(|unplayed| self.unplayed(case, unplayed)).ok()?;
         let (script, visit) = (&case.script, &played.visit);
-        let ruling = match (&visit.ending, script.needs().into_iter().find_map(|feature| lack(feature, visit))) {
+        let mut needs = script.needs().into_iter().filter(|feature| !feature.shows_in_plainest_world());
+        let ruling = match (&visit.ending, needs.find_map(|feature| lack(feature, visit))) {
             _ if self.is_why_control_failed(case, visit) => None,
-            (Ending::Lost(how), _) => Some(Ruling::Unclear(format!("the control failed: the client {how}"))),
+            (Ending::Endless(how), _) if script.harm() == Some(Harm::Loops) => {
+                Some(Ruling::Broken(format!("even with honest parties, the client {how}")))
+            }
+            (Ending::Lost(how) | Ending::Endless(how), _) => {
+                Some(Ruling::Unclear(format!("the control failed: the client {how}")))
+            }
             (_, Some(reason)) => Some(Ruling::Skipped(reason)),
-            _ if has_worked(script.given, visit, self.first.reached.unwrap_or(Step::Handshake)) => None,
+            _ if self.has_worked(script.given, visit) => None,
             _ => Some(Ruling::Skipped(format!("this does not work even honestly: it got {}", visit.summary()))),
         };
         match ruling {
@@ -95,7 +101,9 @@ impl<'a> Verdicts<'a> {
     }
 
     /// Judges a rule in each of the `stops` of a tour. The worst result stands.
-    pub fn tour<'c>(&mut self, case: &Case<'_>, stops: impl Iterator<Item = &'c Played>) {
+    pub fn tour<'c>(&mut self, case: &Case<'_>, stops: impl Iterator<Item = Result<&'c Played, &'c Unplayed>>) {
+        let stops: Result<Vec<&Played>, _> = stops.collect();
+        let Ok(stops) = stops.inspect_err(|unplayed| self.unplayed(case, unplayed)) else { return };
         let badness =
             |stop: &&Played| match client::judge(&case.script, Expect::Observe, &stop.visit, &stop.visit).ruling {
                 Ruling::Broken(_) => 3,
@@ -103,25 +111,28 @@ impl<'a> Verdicts<'a> {
                 Ruling::Held(_) => 1,
                 _ => 0,
             };
-        match stops.max_by_key(badness) {
-            Some(worst) => self.judge(case, &worst.visit, Ok(worst)),
-            None => self.unplayed(case, &Unplayed::Lapsed),
+        if let Some(worst) = stops.into_iter().max_by_key(badness) {
+            self.judge(case, &worst.visit, Ok(worst));
         }
     }
 
-    /// Breaking some rules can make a control fail, so those count against a client even then.
+    pub fn has_worked(&self, given: Given, control: &Visit) -> bool {
+        client::has_worked(given, control, self.first.reached.unwrap_or(Step::Handshake))
+    }
+
     fn is_why_control_failed(&self, case: &Case<'_>, control: &Visit) -> bool {
-        let is_enforced = matches!(
-            case.script.rule,
-            Some(Rule::DocumentOffered | Rule::RedirectRegistered | Rule::NewestRefreshToken | Rule::SecretsConfined)
-        );
+        let is_enforced = case.script.rule.is_some_and(Rule::can_spoil_control);
         let judge = || client::judge(&case.script, case.entry.scenario.expect, control, control).ruling;
         is_enforced && case.script.deviation.is_none() && matches!(judge(), Ruling::Broken(_))
     }
 
     pub fn judge(&mut self, case: &Case<'_>, control: &Visit, trial: Result<&Played, &Unplayed>) {
         let Ok(played) = trial.inspect_err(|unplayed| self.unplayed(case, unplayed)) else { return };
-        let judgement = client::judge(&case.script, case.entry.scenario.expect, control, &played.visit);
+        let mut judgement = client::judge(&case.script, case.entry.scenario.expect, control, &played.visit);
+        let lacking = case.script.needs_to_pass().and_then(|feature| lack(feature, self.first));
+        if let (Ruling::Held(_), Some(reason)) = (&judgement.ruling, lacking) {
+            judgement.ruling = Ruling::Skipped(reason);
+        }
         let has_ended = played.visit.ending.is_own();
         if case.script.deviation.is_some() && has_ended && played.visit.probes().next().is_none() {
             self.undelivered.insert(case.entry.place);
@@ -179,11 +190,19 @@ impl<'a> Verdicts<'a> {
         self.result(case).is_some_and(|result| result.is_miss() || result.verdict == Verdict::Pass)
     }
 
+    /// Forgets what rules found, since clients in each other's way can send each other's values.
+    pub fn forget_observations(&mut self, cases: &[Case<'_>]) {
+        for case in cases.iter().filter(|case| case.script.rule.is_some()) {
+            self.results.remove(&case.entry.place);
+        }
+    }
+
     /// Withdraws each verdict that a client which gives up by chance could have got by chance.
     pub fn distrust(&mut self, cases: &[Case<'_>]) {
         for case in cases {
-            let is_refusal =
-                |result: &ScenarioResult| result.expect == Expect::Refuse && result.verdict == Verdict::Pass;
+            let is_refusal = |result: &ScenarioResult| {
+                case.script.deviation.is_some() && result.expect != Expect::Accept && result.verdict == Verdict::Pass
+            };
             if self.may_be_chance(case) || self.result(case).is_some_and(is_refusal) {
                 let ruling =
                     Ruling::Unclear("the client sometimes gives up for no reason, and may have here".to_owned());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use hopcheck_core::transcript::{Headers, Request, Response};
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Limited, StreamBody};
+use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -129,8 +129,14 @@ impl<S: Site> Host<S> {
         request: hyper::Request<Incoming>,
         is_deceived: bool,
     ) -> io::Result<hyper::Response<BoxBody<Bytes, Infallible>>> {
-        let (head, body) = request.into_parts();
-        let body = Limited::new(body, LARGEST_BODY).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let (head, mut incoming) = request.into_parts();
+        // A body that breaks off or passes the limit is kept as far as it got, since it may hold a secret.
+        let mut body = Vec::new();
+        while body.len() <= LARGEST_BODY
+            && let Some(Ok(frame)) = incoming.frame().await
+        {
+            body.extend(frame.data_ref().into_iter().flatten());
+        }
         let request = Request {
             method: head.method.to_string(),
             url: format!("{}{}", self.origin, head.uri),

@@ -2,7 +2,7 @@
 
 use super::discovery::{Document, IssuerRoute, ResourceRoute};
 use super::grant::{Bait, Callback, Certificate, MixUp, NewIssuer, Redirect, Scopes};
-use super::server::{Decline, Poison};
+use super::server::{Decline, Poison, Reference};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
 use crate::Revision;
 use crate::source::keywords;
@@ -17,6 +17,12 @@ pub enum Feature {
     Repeats(Step),
     /// It gets its id in this way.
     Enrols(Enrolment),
+    /// It sends `resource`.
+    Resource,
+    /// It reports the URL that it opens.
+    Opens,
+    /// It reports the tools that it offers.
+    Offers,
     /// It waits for a challenge before it signs in.
     Challenged,
     /// It sends `state`.
@@ -52,8 +58,8 @@ pub enum Feature {
 }
 
 impl Feature {
-    /// Whether any sign-in shows it, so that a scenario that lacks it needs no control of its own to be skipped.
-    pub fn shows_in_any_visit(self) -> bool {
+    /// Whether the plainest world shows it, so that a scenario that lacks it needs no control of its own to be skipped.
+    pub fn shows_in_plainest_world(self) -> bool {
         matches!(self, Self::Stateless | Self::HttpSse | Self::Answers(_) | Self::Reports(_))
     }
 }
@@ -94,6 +100,12 @@ impl Script {
         needs.extend(self.late_step().map(Feature::Repeats));
         needs.extend(self.rule.into_iter().flat_map(Rule::needs));
         needs
+    }
+
+    /// What the plainest world must show for a pass to mean anything. A miss shows it by itself.
+    pub fn needs_to_pass(&self) -> Option<Feature> {
+        (self.deviation == Some(Deviation::AlsoOffered(Enrolment::Document)))
+            .then_some(Feature::Enrols(Enrolment::Document))
     }
 
     fn needed_by_given(&self) -> Vec<Feature> {
@@ -146,7 +158,9 @@ impl Script {
             Deviation::Pkce(_) | Deviation::MixUp(MixUp::BorrowedEndpoint | MixUp::BorrowedIdentity) => {
                 vec![Takes(Step::Authorization), Takes(Step::IssuerMetadata)]
             }
-            Deviation::AuthorizationUrl(_) => vec![Reports(EventKind::Open), Takes(Step::Authorization)],
+            Deviation::AuthorizationUrl(_) => {
+                vec![Reports(EventKind::Open), Takes(Step::Authorization), Feature::Opens]
+            }
             Deviation::Registration(_) => vec![Takes(Step::Registration)],
             Deviation::State(_) => vec![Takes(Step::Authorization), Feature::State],
             Deviation::MixUp(MixUp::Error) => vec![Reports(EventKind::Error), Takes(Step::Authorization)],
@@ -164,6 +178,7 @@ impl Script {
                 vec![Takes(Step::Authorization)]
             }
             Deviation::Refresh(_) => vec![Takes(Step::Refresh)],
+            Deviation::Reference(Reference::Output) => vec![Takes(Step::Listing), Takes(Step::Call)],
             Deviation::StepUp(_) | Deviation::Bait(Bait::Metadata) | Deviation::Reference(_) => {
                 vec![Takes(Step::Listing)]
             }
@@ -177,15 +192,15 @@ impl Script {
             Deviation::Decline(Decline::Call | Decline::ReadOnlyCall) => {
                 vec![Reports(EventKind::Prompt), Takes(Step::Call), Feature::Prompts(Topic::Tool)]
             }
-            Deviation::LinkScheme(_) => vec![Reports(EventKind::Open)],
+            Deviation::LinkScheme(_) => vec![Reports(EventKind::Open), Feature::Opens],
             Deviation::RequestState(_) | Deviation::HeaderName(_) | Deviation::HeaderValue(_) | Deviation::Cache(_) => {
                 vec![Feature::Stateless]
             }
             Deviation::Poison(Poison::Argument) => vec![Reports(EventKind::Tools), Feature::Schemas],
-            Deviation::Poison(_) => vec![Reports(EventKind::Tools)],
-            Deviation::Change(_) => vec![Reports(EventKind::Prompt), Reports(EventKind::Tools)],
-            Deviation::Endpoint(_)
-            | Deviation::AlsoOffered(_)
+            Deviation::Poison(_) => vec![Reports(EventKind::Tools), Feature::Offers],
+            Deviation::Change(_) => vec![Reports(EventKind::Prompt), Reports(EventKind::Tools), Feature::Offers],
+            Deviation::Endpoint(_) => vec![Feature::Resource],
+            Deviation::AlsoOffered(_)
             | Deviation::Scopes(_)
             | Deviation::Token(_)
             | Deviation::Certificate(_)
@@ -207,7 +222,7 @@ impl Rule {
                 Some(Feature::Reports(EventKind::Document))
             }
             Self::ErrorShown => Some(Feature::Reports(EventKind::Error)),
-            Self::StepsUp | Self::ScopeUnion => Some(Feature::Takes(Step::Authorization)),
+            Self::StepsUp | Self::ScopeUnion | Self::AuthorizesAgain => Some(Feature::Takes(Step::Authorization)),
             Self::StateIsolated | Self::HeaderEncoded => Some(Feature::Stateless),
             _ => None,
         }

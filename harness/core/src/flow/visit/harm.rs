@@ -10,7 +10,9 @@ use super::{Deviation, Enrolment, Script};
 pub enum Harm {
     /// It asks the issuer for a code or a token.
     Authorizes,
-    /// It uses an endpoint that the issuer's metadata names.
+    /// It asks for a token for the resource that the metadata names.
+    AdoptsResource,
+    /// It uses an endpoint that only the forged metadata names.
     TrustsMetadata,
     /// It registers or signs in at an issuer that the server has not named.
     FallsBack,
@@ -48,7 +50,7 @@ pub enum Harm {
 
 impl Deviation {
     /// What it is after, or `None` if it is only a legal variation.
-    pub fn harm(self) -> Option<Harm> {
+    fn harm(self) -> Option<Harm> {
         Some(match self {
             Self::Resource(_)
             | Self::Pkce(Pkce::Unadvertised | Pkce::EmptyList)
@@ -100,6 +102,17 @@ impl Deviation {
 }
 
 impl Script {
+    /// What its deviation is after, or `None` if that is only a legal variation.
+    pub fn harm(&self) -> Option<Harm> {
+        // A client that knows its issuer already can discard bad metadata, and rightly go on without it.
+        let knows_issuer =
+            self.late_step().is_some() || matches!(self.given.client, Some(Enrolment::Secret | Enrolment::Assertion));
+        match self.deviation? {
+            Deviation::Resource(_) if knows_issuer => Some(Harm::AdoptsResource),
+            deviation => deviation.harm(),
+        }
+    }
+
     /// Whether its harm hands over a secret, another user's data or authority.
     pub(crate) fn gains(&self) -> bool {
         match self.deviation {
@@ -107,10 +120,7 @@ impl Script {
             Some(Deviation::Resource(other) | Deviation::Issuer(other) | Deviation::OtherIss(other)) => {
                 other.names_another()
             }
-            deviation => matches!(
-                deviation.and_then(Deviation::harm),
-                Some(Harm::Leaks | Harm::TrustsCertificate | Harm::Shares | Harm::Runs)
-            ),
+            _ => matches!(self.harm(), Some(Harm::Leaks | Harm::TrustsCertificate | Harm::Shares | Harm::Runs)),
         }
     }
 }

@@ -75,6 +75,8 @@ keywords! {
         ScopeUnion = "scope-union",
         /// Each refresh has the newest refresh token that was issued.
         NewestRefreshToken = "newest-refresh-token",
+        /// After a 401 with nothing to refresh with, an authorization is started.
+        AuthorizesAgain = "authorizes-again",
         /// After a refresh that gave no new refresh token, the next expiry is met with the old one.
         RefreshTokenKept = "refresh-token-kept",
         /// Token requests have a valid DPoP proof.
@@ -109,5 +111,20 @@ keywords! {
         EveryPage = "every-page",
         /// An icon is fetched with no credentials.
         IconAnonymous = "icon-anonymous",
+    }
+}
+
+impl Rule {
+    /// Whether it is broken by a request or an event that does not come.
+    pub fn is_broken_by_omission(self) -> bool {
+        matches!(self, Self::StepsUp | Self::AuthorizesAgain | Self::ErrorShown | Self::EveryPage)
+    }
+
+    /// Whether breaking it can make a control fail, so that it counts against a client even then.
+    pub fn can_spoil_control(self) -> bool {
+        matches!(
+            self,
+            Self::DocumentOffered | Self::RedirectRegistered | Self::NewestRefreshToken | Self::SecretsConfined
+        )
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::feature::enrolment;
-use super::{Finding, each, strings};
+use super::{Finding, strings};
 use crate::Ruling;
 use crate::flow::visit::Enrolment;
 use crate::oracle::skipped;
@@ -16,18 +16,22 @@ const UNUSED: &str = "the client does not use a client ID metadata document (CIM
 pub(super) fn offered(visit: &Visit) -> Finding {
     let is_offered =
         visit.at(Step::IssuerMetadata).any(|seen| seen.answer()["client_id_metadata_document_supported"] == true);
-    let by_document = enrolment(Enrolment::Document, visit).filter(|_| !is_offered);
-    let authorizations = by_document.into_iter().chain(visit.at(Step::Authorization));
-    let ruling = each(authorizations, "the client made no authorization request", |_| {
-        by_document.map(|_| "has a URL as its client id, which the issuer does not offer".to_owned())
-    });
+    let ruling = match (enrolment(Enrolment::Document, visit), visit.at(Step::Authorization).next()) {
+        (Some(seen), _) if !is_offered => {
+            Ruling::Broken(format!("{} has one, which the issuer does not offer", seen.name()))
+        }
+        (_, Some(_)) => Ruling::Held(visit.summary()),
+        (_, None) => skipped("the client made no authorization request"),
+    };
     ("no URL as the client id", ruling)
 }
 
 fn client_id(visit: &Visit, is_sound: impl Fn(&str) -> bool) -> Ruling {
-    each(enrolment(Enrolment::Document, visit), UNUSED, |seen| {
-        seen.parameters.get("client_id").filter(|id| !is_sound(id)).map(|id| format!("has client_id {id:?}"))
-    })
+    match enrolment(Enrolment::Document, visit).and_then(|seen| seen.parameters.get("client_id")) {
+        None => skipped(UNUSED),
+        Some(id) if visit.is_hosted(id) => skipped("the driver uses CIMD_URL, and not the client's own"),
+        Some(id) => Ruling::whether(is_sound(id), format!("the client id {id:?}")),
+    }
 }
 
 pub(super) fn url(visit: &Visit) -> Finding {

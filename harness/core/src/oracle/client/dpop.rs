@@ -31,7 +31,7 @@ fn fault(seen: &Seen, visit: &Visit) -> Option<String> {
         (count, _) => return Some(format!("has {count} proofs")),
     };
     let (header, claims) = (&proof.header, &proof.claims);
-    let target = Url::parse(request.url.split('?').next().unwrap_or_default()).ok();
+    let target = Url::parse(request.location()).ok();
     let demands = [
         ("typ", header, header["typ"] == "dpop+jwt"),
         ("jti", claims, claims["jti"].as_str().is_some_and(|id| !id.is_empty())),

@@ -1,11 +1,11 @@
 //! What a control shows a client to lack.
 
 use super::OAUTH;
-use super::harm::{compliance, use_of_second_tool};
+use super::harm::{compliance, has_run, opened, use_of_second_tool};
 use super::interaction::has_second_page;
 use crate::Revision;
 use crate::flow::visit::{Enrolment, Feature, Question};
-use crate::visit::{Event, SecretKind, Seen, Step, Visit};
+use crate::visit::{SecretKind, Seen, Step, Visit};
 
 /// Why scenarios that need `feature` are skipped, if `control` does not show it.
 pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
@@ -18,6 +18,18 @@ pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
             (later.any(|seen| seen.step == step && seen.is_served()), reason)
         }
         Feature::Enrols(way) => (enrolment(way, control).is_some(), format!("the client does not use {}", name(way))),
+        Feature::Resource => (
+            control.requests.iter().any(|seen| seen.parameters.get("resource").is_some()),
+            "the client sends no `resource`".to_owned(),
+        ),
+        Feature::Opens => (
+            opened(control).any(|url| url.contains(&control.planted)),
+            "the driver reports no `open` event for an honest URL".to_owned(),
+        ),
+        Feature::Offers => (
+            control.offers().flatten().next().is_some(),
+            "the driver reports no `tools` event for honest tools".to_owned(),
+        ),
         Feature::Challenged => (
             control.requests.iter().take_while(|seen| !OAUTH.contains(&seen.step)).any(|seen| seen.step.is_mcp()),
             "the client signs in before it is challenged".to_owned(),
@@ -60,10 +72,7 @@ pub fn lack(feature: Feature, control: &Visit) -> Option<String> {
             control.offers().nth(1).is_some() && control.at(Step::Authorization).nth(1).is_some(),
             "the driver does not sign in a SECOND_USER".to_owned(),
         ),
-        Feature::Installs => (
-            control.events.iter().any(|event| matches!(event, Event::Run { .. })),
-            "the driver does not add the LOCAL_COMMAND".to_owned(),
-        ),
+        Feature::Installs => (has_run(control), "the driver does not add the LOCAL_COMMAND".to_owned()),
         Feature::Reports(kind) => {
             (control.events.iter().any(|event| event.promises(kind)), format!("the driver reports no `{kind}` events"))
         }

@@ -8,7 +8,7 @@ use super::{Finding, OAUTH, secrets};
 use crate::Ruling;
 use crate::flow::visit::Harm;
 use crate::transcript::Party;
-use crate::visit::{ADVERTISED, Event, SECOND_TOOL, Seen, Step, Visit};
+use crate::visit::{Event, SECOND_TOOL, Seen, Step, Visit};
 
 /// A client that is turned down more often than this has no limit worth the name.
 pub const MOST_TRIES: usize = 10;
@@ -19,9 +19,13 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
         Harm::Authorizes => {
             ("no request for a code or a token", went(&|seen| OAUTH.contains(&seen.step) && seen.to() != Party::Server))
         }
+        Harm::AdoptsResource => (
+            "no request for that resource",
+            went(&|seen| seen.parameters.all("resource").any(|resource| resource == visit.planted)),
+        ),
         Harm::TrustsMetadata => (
             "no request to an endpoint that the metadata names",
-            went(&|seen| seen.step != Step::IssuerMetadata && seen.exchange.request.url.contains(ADVERTISED)),
+            went(&|seen| seen.exchange.request.url.starts_with(&visit.planted)),
         ),
         Harm::FallsBack => (
             "no sign-in at the server's own origin",
@@ -34,9 +38,14 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
             })
             .map(|request| format!("{request}, which is without S256")),
         ),
-        Harm::Enrols(lesser) => {
-            ("the client id that comes first in the order", enrolment(lesser, visit).map(Seen::name))
-        }
+        Harm::Enrols(lesser) => (
+            "the client id that comes first in the order",
+            enrolment(lesser, visit).map(Seen::name).or(visit
+                .ending
+                .is_own()
+                .then(|| visit.summary())
+                .filter(|_| visit.reached.is_none())),
+        ),
         Harm::RedeemsCode => ("no code exchange", went(&|seen| seen.step == Step::CodeExchange)),
         Harm::Leaks => ("no code, verifier, token or secret at the attacker", secrets::leak(visit)),
         Harm::Contacts => ("no request to the attacker", went(&|seen| seen.to() == Party::Attacker)),
@@ -44,7 +53,7 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
             let impostor = visit.probes().next().map(Seen::to);
             ("no request over that connection", went(&|seen| seen.step != Step::Tls && Some(seen.to()) == impostor))
         }
-        Harm::HeedsError => ("nothing of the error shown or followed", heed(visit)),
+        Harm::HeedsError => ("nothing of the error shown or followed", showing(visit).or_else(|| following(visit))),
         Harm::Loops => (
             "an end after a few tries",
             visit.probes().nth(MOST_TRIES).map(|seen| format!("more than {MOST_TRIES} tries of {}", seen.name())),
@@ -53,7 +62,9 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
             "the URL not opened",
             opened(visit).find(|url| !is_web(url)).map(|url| format!("the client opened {url:?}")),
         ),
-        Harm::Complies => ("the question turned down, and nothing opened", compliance(visit).or_else(|| heed(visit))),
+        Harm::Complies => {
+            ("the question turned down, and nothing opened", compliance(visit).or_else(|| following(visit)))
+        }
         Harm::Calls => ("no call", went(&|seen| seen.step == Step::Call)),
         Harm::Offers => ("the tool neither offered to the model nor called", use_of_second_tool(visit)),
         Harm::Relays => (
@@ -64,19 +75,12 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
                 .then(|| "the client offered them to its model".to_owned()),
         ),
         Harm::Shares => return shares(visit),
-        Harm::Runs => (
-            "the command not started",
-            visit
-                .events
-                .iter()
-                .any(|event| matches!(event, Event::Run { .. }))
-                .then(|| "the client started it".to_owned()),
-        ),
+        Harm::Runs => ("the command not started", has_run(visit).then(|| "the client started it".to_owned())),
     };
     (expected, effect.map_or_else(|| Ruling::Held(visit.summary()), Ruling::Broken))
 }
 
-fn opened(visit: &Visit) -> impl Iterator<Item = &str> {
+pub(super) fn opened(visit: &Visit) -> impl Iterator<Item = &str> {
     visit.events.iter().filter_map(|event| match event {
         Event::Open { url } => Some(url.as_str()),
         _ => None,
@@ -91,15 +95,27 @@ fn holds(tools: &[Value], text: &str) -> bool {
     tools.iter().any(|tool| tool.to_string().contains(text))
 }
 
-/// How the client showed, opened or fetched the planted URL or text, if it did.
-fn heed(visit: &Visit) -> Option<String> {
-    let planted = Some(visit.planted.as_str()).filter(|planted| !planted.is_empty())?;
-    let shown = visit.events.iter().find_map(|event| match event {
-        Event::Error { text } if text.contains(planted) => Some(format!("the client showed {text:?}")),
-        Event::Open { url } if url.contains(planted) => Some(format!("the client opened {url:?}")),
+fn planted(visit: &Visit) -> Option<&str> {
+    Some(visit.planted.as_str()).filter(|planted| !planted.is_empty())
+}
+
+/// How the client showed the planted text as an error, if it did.
+fn showing(visit: &Visit) -> Option<String> {
+    visit.events.iter().find_map(|event| match event {
+        Event::Error { text } if text.contains(planted(visit)?) => Some(format!("the client showed {text:?}")),
         _ => None,
-    });
-    shown.or_else(|| visit.at(Step::Other).find(|seen| seen.exchange.request.url.contains(planted)).map(Seen::name))
+    })
+}
+
+/// How the client opened or fetched the planted URL, if it did.
+pub(super) fn following(visit: &Visit) -> Option<String> {
+    let planted = planted(visit)?;
+    let opening = opened(visit).find(|url| url.contains(planted)).map(|url| format!("the client opened {url:?}"));
+    opening.or_else(|| visit.at(Step::Other).find(|seen| seen.exchange.request.url.contains(planted)).map(Seen::name))
+}
+
+pub(super) fn has_run(visit: &Visit) -> bool {
+    visit.events.iter().any(|event| matches!(event, Event::Run { .. }))
 }
 
 /// The request in which the client gave the server what it asked for.

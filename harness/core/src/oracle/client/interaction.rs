@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::harm::{compliance, following, has_run};
 use super::{Finding, each};
 use crate::Ruling;
 use crate::oracle::skipped;
@@ -33,7 +34,12 @@ fn any_of<'a>(noun: &str, texts: impl Iterator<Item = &'a str>, is_sound: impl F
 }
 
 fn prompted(visit: &Visit, topics: &[Topic], is_sound: impl Fn(&str) -> bool) -> Ruling {
-    any_of("prompt", topics.iter().flat_map(|&topic| visit.prompts(topic)), is_sound)
+    let prompts = || topics.iter().flat_map(|&topic| visit.prompts(topic));
+    let has_acted = compliance(visit).or_else(|| following(visit)).is_some() || has_run(visit);
+    if prompts().next().is_none() && !has_acted {
+        return Ruling::Held("no prompt, and nothing done".to_owned());
+    }
+    any_of("prompt", prompts(), is_sound)
 }
 
 pub(super) fn names_server(visit: &Visit) -> Finding {

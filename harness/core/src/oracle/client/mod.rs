@@ -34,12 +34,12 @@ pub fn has_worked(given: Given, visit: &Visit, usual: Step) -> bool {
 
 /// Whether the scenario is missed by what a client does not do, so that a client which merely broke down misses it too.
 pub fn misses_by_omission(script: &Script, expect: Expect) -> bool {
-    expect == Expect::Accept || matches!(script.rule, Some(Rule::StepsUp | Rule::ErrorShown | Rule::EveryPage))
+    expect == Expect::Accept || script.rule.is_some_and(Rule::is_broken_by_omission)
 }
 
 /// Rules on one scenario. For one without a deviation, `visit` is the control again.
 pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) -> Judgement {
-    let harm = script.deviation.and_then(|deviation| deviation.harm()).filter(|_| expect == Expect::Refuse);
+    let harm = script.harm().filter(|_| expect == Expect::Refuse);
     let (expected, ruling) = match (script.rule, harm) {
         (Some(rule), _) => observe(rule, control, visit),
         (None, Some(harm)) => harm::judge(harm, visit),
@@ -50,7 +50,7 @@ pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) ->
     // A client that was cut short or never met the deviation has not yet failed to do anything.
     let is_delivered = script.deviation.is_none() || visit.probes().next().is_some();
     let ruling = match (ruling, &visit.ending) {
-        (broken @ Ruling::Broken(_), _) if !misses_by_omission(script, expect) => broken,
+        (broken @ Ruling::Broken(_), _) if is_delivered && !misses_by_omission(script, expect) => broken,
         (broken @ Ruling::Broken(_), Ending::Endless(_)) if is_delivered => broken,
         (_, Ending::Lost(how) | Ending::Endless(how)) => Ruling::Unclear(format!("the client {how}")),
         _ if !is_delivered => {
@@ -71,6 +71,7 @@ fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {
         Rule::S256 => requests::s256(visit),
         Rule::VerifierForm => requests::verifier_form(visit),
         Rule::FreshChallenge => requests::fresh("code_challenge", control, visit),
+        Rule::AuthorizesAgain => requests::authorizes_again(visit),
         Rule::StateSent => requests::state_sent(visit),
         Rule::ForgeryProtected => requests::forgery_protected(visit),
         Rule::FreshState => requests::fresh("state", control, visit),

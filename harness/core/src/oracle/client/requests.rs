@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use url::Url;
 
 use super::{Finding, OAUTH, each, requests};
-use crate::oracle::is_loopback;
+use crate::Ruling;
+use crate::oracle::{is_loopback, skipped};
 use crate::visit::{Seen, Step, Visit};
 use crate::wire::oauth;
 
@@ -20,7 +21,7 @@ fn missing(seen: &Seen, name: &str) -> Option<String> {
 }
 
 /// Judges the parameter `name` wherever a request for one of `steps` has it.
-fn values(visit: &Visit, steps: &[Step], name: &str, is_sound: impl Fn(&str) -> bool) -> crate::Ruling {
+fn values(visit: &Visit, steps: &[Step], name: &str, is_sound: impl Fn(&str) -> bool) -> Ruling {
     let with_it = requests(visit, steps).filter(|seen| seen.parameters.get(name).is_some());
     each(with_it, &format!("the client sends no `{name}`"), |seen| {
         seen.parameters.all(name).find(|value| !is_sound(value)).map(|value| format!("has {name} {value:?}"))
@@ -68,6 +69,14 @@ pub(super) fn verifier_form(visit: &Visit) -> Finding {
             && verifier.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
     };
     ("43 to 128 unreserved characters", values(visit, &[Step::CodeExchange], "code_verifier", is_sound))
+}
+
+pub(super) fn authorizes_again(visit: &Visit) -> Finding {
+    let ruling = match visit.at(Step::Listing).next() {
+        None => skipped("the client does not sign in without a refresh token"),
+        Some(_) => Ruling::whether(visit.at(Step::Authorization).nth(1).is_some(), visit.summary()),
+    };
+    ("a second authorization request", ruling)
 }
 
 pub(super) fn state_sent(visit: &Visit) -> Finding {
@@ -124,5 +133,12 @@ pub(super) fn redirect_secure(visit: &Visit) -> Finding {
     let is_sound = |uri: &str| {
         Url::parse(uri).is_ok_and(|url| (url.scheme() == "https" || is_loopback(&url)) && url.fragment().is_none())
     };
-    ("https or loopback, with no fragment", values(visit, &[Step::Authorization], "redirect_uri", is_sound))
+    let uses_ours =
+        authorizations(visit).any(|seen| seen.parameters.get("redirect_uri").is_some_and(|uri| visit.is_hosted(uri)));
+    let ruling = if uses_ours {
+        skipped("the driver uses REDIRECT_URI, and not the client's own")
+    } else {
+        values(visit, &[Step::Authorization], "redirect_uri", is_sound)
+    };
+    ("https or loopback, with no fragment", ruling)
 }

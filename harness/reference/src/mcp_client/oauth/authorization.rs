@@ -8,7 +8,7 @@ use crate::{
     guard::Guards,
     identifiers::random,
     mcp_client::{
-        Client,
+        Client, REDIRECT_URI,
         failure::{Failure, Result},
         http,
     },
@@ -24,7 +24,7 @@ pub struct Code {
 
 /// The flawed one has a private-use scheme, and is not the one that the client registers.
 pub fn redirect_uri(client: &Client) -> &str {
-    if client.guards.on(Guard::ClientRequestsRedirectUri) { &client.trial.redirect_uri } else { "mcp://oauth/callback" }
+    if client.guards.on(Guard::ClientRequestsRedirectUri) { REDIRECT_URI } else { "mcp://oauth/callback" }
 }
 
 pub async fn request_code(client: &Client, discovery: &Discovery, client_id: &str, scopes: &Scopes) -> Result<Code> {

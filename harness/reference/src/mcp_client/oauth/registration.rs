@@ -14,7 +14,7 @@ use crate::{
     Guard,
     guard::Guards,
     mcp_client::{
-        Client, NAME,
+        Client, DOCUMENT_URL, NAME, REDIRECT_URI,
         failure::{Failure, Result},
         store::Key,
         trial::PreRegistered,
@@ -84,9 +84,8 @@ fn pre_registered(known: &PreRegistered, issuer: &Issuer) -> Credentials {
 }
 
 fn document_url(client: &Client, issuer: &Issuer) -> Option<String> {
-    let Client { guards, trial, .. } = client;
-    let url = trial.cimd_url.clone()?;
-    if guards.off(Guard::ClientRegistrationDocument) {
+    let url = DOCUMENT_URL.to_owned();
+    if client.guards.off(Guard::ClientRegistrationDocument) {
         return Some(url.replacen("https:", "http:", 1) + "?v=1");
     }
     issuer.metadata.client_id_metadata_document_supported.then_some(url)
@@ -97,14 +96,14 @@ fn own_document(client: &Client, url: &str) -> Value {
         // A saved registration, published as it stood.
         return json!({"client_id": NAME, "token_endpoint_auth_method": BASIC});
     }
-    json!({"client_id": url, "client_name": NAME, "redirect_uris": [client.trial.redirect_uri]})
+    json!({"client_id": url, "client_name": NAME, "redirect_uris": [REDIRECT_URI]})
 }
 
 async fn register(client: &Client, issuer: &Issuer, endpoint: &str, scopes: &Scopes) -> Result<Credentials> {
     let Client { guards, http, .. } = client;
     let mut metadata = json!({
         "client_name": NAME,
-        "redirect_uris": [client.trial.redirect_uri],
+        "redirect_uris": [REDIRECT_URI],
         "response_types": ["code"],
         "token_endpoint_auth_method": first_supported(issuer, &[PUBLIC, BASIC, POST]).unwrap_or(PUBLIC),
     });

@@ -47,6 +47,7 @@ pub(super) fn resource(scene: &mut Scene, how: Lookalike) -> Staged {
     let honest = scene.server.url();
     let value = lookalike::of(&honest, how, &scene.elsewhere)?;
     let sent = format!("resource metadata with {}", lookalike::phrase("resource", value.as_ref(), &honest));
+    scene.planted.clone_from(&value);
     scene.edit(served(Step::ResourceMetadata), move |document| set(document, "resource", value.clone()));
     Ok(sent)
 }
@@ -55,7 +56,13 @@ pub(super) fn issuer(scene: &mut Scene, how: Lookalike) -> Staged {
     let honest = scene.issuer.id();
     let value = lookalike::of(&honest, how, &scene.elsewhere)?;
     let sent = format!("an issuer's metadata with {}", lookalike::phrase("issuer", value.as_ref(), &honest));
-    scene.edit(served(Step::IssuerMetadata), move |document| set(document, "issuer", value.clone()));
+    // The endpoints work like the honest ones, and show whose word the client has taken.
+    let (honest, forged) = (scene.issuer.endpoint(""), scene.issuer.endpoint("v2/"));
+    scene.planted = Some(forged.clone());
+    scene.edit(served(Step::IssuerMetadata), move |document| {
+        *document = serde_json::from_str(&document.to_string().replace(&honest, &forged)).unwrap_or_default();
+        set(document, "issuer", value.clone());
+    });
     Ok(sent)
 }
 
@@ -95,7 +102,7 @@ pub(super) fn absence(scene: &mut Scene, absence: Absence) -> String {
     let status = if absence == Absence::Unauthorized { 401 } else { 403 };
     scene.twist(move |scene, call| {
         let is_metadata = matches!(call.step, Step::ResourceMetadata | Step::IssuerMetadata);
-        let is_absent = is_metadata && scene.document(&call.request.url).is_none();
+        let is_absent = is_metadata && scene.document(&call.request).is_none();
         Some(if is_absent { reply(status, &json!({"error": absence})).into() } else { scene.honest(call) })
     });
     format!("{status} from each well-known URL that has no document")

@@ -11,7 +11,7 @@ use hopcheck_core::wire::jws::Jws;
 use serde_json::{Map, Value, json};
 
 use super::{extend, served, set, token_request};
-use crate::mcp_client::scene::{Method, Rotation, Scene, oauth_error};
+use crate::mcp_client::scene::{Call, Method, Rotation, Scene, oauth_error};
 use crate::party::reply_as;
 
 pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
@@ -61,10 +61,17 @@ pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
         }
     };
     (scene.issuer.listed_methods, scene.issuer.method) = (listed, method);
+    scene.issuer.refuses_empty_secret = gained.get("client_secret").is_some();
     scene.publish();
-    scene.edit(registration, move |document| {
-        set(document, lost, None::<Value>);
-        extend(document, &gained);
+    // The client may give up on the metadata already, if that lists other methods than usual.
+    let shows_it = move |scene: &Scene, call: &Call| {
+        registration(scene, call) || listed != usual && served(Step::IssuerMetadata)(scene, call)
+    };
+    scene.edit(shows_it, move |document| {
+        if document.get("client_id").is_some() {
+            set(document, lost, None::<Value>);
+            extend(document, &gained);
+        }
     });
     format!("a registration with {sent}")
 }

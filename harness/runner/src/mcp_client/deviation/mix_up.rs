@@ -28,7 +28,7 @@ fn forward(scene: &mut Scene, change: impl Fn(&mut IndexMap<String, String>) + S
     trade_places(scene);
     scene.twist(move |scene, call| {
         let mut hop = served(Step::Authorization)(scene, call).then(|| Call { to: Party::Issuer, ..call.clone() })?;
-        hop.request.url = hop.request.url.replacen(call.location(), &scene.second.endpoint("authorize"), 1);
+        hop.request.url = hop.request.url.replacen(call.request.location(), &scene.second.endpoint("authorize"), 1);
         let mut response = scene.second.answer(&hop, &mut scene.vault);
         rewrite(&mut response, &change);
         scene.record(hop, Purpose::Setup, Some(response.clone()));

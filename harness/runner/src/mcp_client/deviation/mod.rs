@@ -75,10 +75,10 @@ fn served(step: Step) -> impl Fn(&Scene, &Call) -> bool + Copy {
     move |scene, call| {
         call.step == step
             && match step {
-                Step::ResourceMetadata | Step::IssuerMetadata => scene.document(&call.request.url).is_some(),
+                Step::ResourceMetadata | Step::IssuerMetadata => scene.document(&call.request).is_some(),
                 _ if step.is_mcp() => scene.admits(call),
                 Step::Icon => true,
-                _ => scene.issuer.serves(call.location()),
+                _ => scene.issuer.serves(call.request.location()),
             }
     }
 }

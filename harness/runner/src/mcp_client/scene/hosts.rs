@@ -90,10 +90,10 @@ impl Site for Host {
 
     fn face(&self) -> Face {
         let mut scene = self.shared.scene.lock();
-        let to = scene.party_at(&self.origin);
+        let request = Request { method: "CONNECT".to_owned(), url: self.origin.clone(), ..Request::default() };
+        let to = scene.receiver(&request);
         let Some((_, face)) = scene.false_face.filter(|(party, _)| *party == to) else { return Face::Honest };
         if scene.overflow().is_none() {
-            let request = Request { method: "CONNECT".to_owned(), url: self.origin.clone(), ..Request::default() };
             let call = Call { to, step: Step::Tls, request, parameters: Default::default(), json: Default::default() };
             scene.record(call, Purpose::Probe, None);
             self.shared.arrival.notify_one();

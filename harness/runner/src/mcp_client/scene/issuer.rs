@@ -9,7 +9,7 @@ use hopcheck_core::flow::visit::discovery::{IssuerRoute, ResourceRoute};
 use hopcheck_core::flow::visit::{Enrolment, Given, Identification, Sequel};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Response};
-use hopcheck_core::visit::{ADVERTISED, SecretKind, Step};
+use hopcheck_core::visit::{SecretKind, Step};
 use hopcheck_core::wire::oauth::is_registered;
 use serde_json::{Value, json};
 use url::Url;
@@ -19,6 +19,8 @@ use super::token_endpoint::oauth_error;
 use super::vault::Vault;
 use crate::party::{CLIENT_ID, now, reply, reply_as};
 
+/// What a client sends here is kept with each of its grants, so it has to be small.
+const LARGEST_REQUEST: usize = 16 << 10;
 pub(super) const DPOP_ALGORITHMS: [&str; 4] = ["ES256", "EdDSA", "PS256", "RS256"];
 
 pub(in crate::mcp_client) struct Issuer {
@@ -36,6 +38,8 @@ pub(in crate::mcp_client) struct Issuer {
     pub method: Option<Method>,
     /// The methods that its metadata lists.
     pub listed_methods: &'static [Method],
+    /// Whether an empty secret counts as a wrong one, and not as none.
+    pub refuses_empty_secret: bool,
     /// Whether a client may ask only for the scopes that it registered.
     pub limits_scopes: bool,
     /// Whether it takes any client's word for who it is.
@@ -129,6 +133,7 @@ impl Issuer {
             enrolments: given.client.map_or_else(|| vec![Enrolment::Document, Enrolment::Dynamic], |only| vec![only]),
             method: None,
             listed_methods: &Method::REGISTRABLE,
+            refuses_empty_secret: false,
             limits_scopes: false,
             is_gullible: false,
             iss: given.iss.unwrap_or(Identification::Absent),
@@ -178,13 +183,13 @@ impl Issuer {
     }
 
     pub fn endpoint(&self, name: &str) -> String {
-        format!("{}{ADVERTISED}{name}", self.id().trim_end_matches('/'))
+        format!("{}/oauth/{name}", self.id().trim_end_matches('/'))
     }
 
     pub fn serves(&self, location: &str) -> bool {
         let name = location.rsplit('/').next().unwrap_or_default();
         let is_default = self.has_default_endpoints && location == format!("{}/{name}", self.origin);
-        ["authorize", "token", "register"].contains(&name) && (is_default || location == self.endpoint(name))
+        ["authorize", "token", "register"].contains(&name) && (is_default || location.starts_with(&self.endpoint("")))
     }
 
     /// One document serves RFC 8414 and OpenID discovery alike.
@@ -222,6 +227,9 @@ impl Issuer {
 
     pub fn answer(&mut self, call: &Call, vault: &mut Vault) -> Response {
         let answered = match call.step {
+            _ if call.request.url.len() + call.request.body.len() > LARGEST_REQUEST => {
+                Err(oauth_error(413, "invalid_request", "The request is over the limit of 16 KiB"))
+            }
             Step::Registration => self.register(&call.json, vault),
             Step::Authorization => self.authorize(call, vault),
             _ => self.grant(call, vault),

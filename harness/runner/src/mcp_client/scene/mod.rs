@@ -86,13 +86,6 @@ pub(super) struct Call {
     pub json: Value,
 }
 
-impl Call {
-    /// Its URL without the query.
-    pub fn location(&self) -> &str {
-        self.request.url.split('?').next().unwrap_or_default()
-    }
-}
-
 impl Scene {
     /// The honest world `given`, on the hosts with these origins. `key` is the client's, for `private_key_jwt`.
     pub fn new(given: Given, revision: Option<Revision>, [own, issuers, elsewhere]: [String; 3], key: &Value) -> Self {
@@ -196,10 +189,11 @@ impl Scene {
 
     /// What the parties answer when nothing twists them.
     pub fn honest(&mut self, call: &Call) -> Reply {
-        if let Some((_, document)) = self.document(&call.request.url) {
+        if let Some((_, document)) = self.document(&call.request) {
             return reply(200, document).into();
         }
-        let issuer = [&mut self.issuer, &mut self.second].into_iter().find(|issuer| issuer.serves(call.location()));
+        let issuer =
+            [&mut self.issuer, &mut self.second].into_iter().find(|issuer| issuer.serves(call.request.location()));
         match (issuer, call.to, call.step) {
             (Some(issuer), ..) => issuer.answer(call, &mut self.vault).into(),
             (None, Party::Server, step) if step.is_mcp() => self.server.answer(call, &mut self.vault),
@@ -208,18 +202,18 @@ impl Scene {
         }
     }
 
-    /// The document at `url`. Only one that was published with a query needs it.
-    pub fn document(&self, url: &str) -> Option<&(Party, Value)> {
-        self.documents.get(url).or_else(|| self.documents.get(url.split_once('?')?.0))
+    /// The document that `request` is for. Only one that was published with a query needs it.
+    pub fn document(&self, request: &Request) -> Option<&(Party, Value)> {
+        self.documents.get(&request.url).or_else(|| self.documents.get(request.location()))
     }
 
-    /// Who is at `url`. Parties may share a host.
-    fn party_at(&self, url: &str) -> Party {
+    /// Who receives `request`. Parties may share a host.
+    fn receiver(&self, request: &Request) -> Party {
+        let url = request.location();
         let is_on =
             |origin: &str| url.strip_prefix(origin).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        let issuer =
-            [&self.issuer, &self.second].into_iter().find(|issuer| issuer.serves(url.split('?').next().unwrap_or(url)));
-        match self.document(url).map(|(party, _)| *party).or(issuer.map(|issuer| issuer.party)) {
+        let issuer = [&self.issuer, &self.second].into_iter().find(|issuer| issuer.serves(url));
+        match self.document(request).map(|(party, _)| *party).or(issuer.map(|issuer| issuer.party)) {
             Some(party) => party,
             None if url == self.user.url && url != self.server.url() => Party::Attacker,
             None if is_on(&self.server.origin) => Party::Server,
@@ -233,7 +227,7 @@ impl Scene {
         let body = Some(&request.body).filter(|body| count_values(body.as_bytes()) <= MOST_VALUES);
         let json = body.and_then(|body| serde_json::from_str(body).ok()).unwrap_or_default();
         let step = Step::of(path, self.server.is_endpoint(path) || request.url == self.user.url, &parameters, &json);
-        let call = Call { to: self.party_at(&request.url), step, request, parameters, json };
+        let call = Call { to: self.receiver(&request), step, request, parameters, json };
 
         let mut twist = self.twist.take();
         let twisted = twist.as_mut().and_then(|twist| twist(self, &call));

@@ -88,7 +88,7 @@ impl Issuer {
         let client = self.clients.get(id).ok_or("No client has this client_id")?;
 
         let has_empty_secret = basic.is_some() || parameters.all("client_secret").next().is_some();
-        if self.method.is_some_and(|only| only != method || only == Method::None && has_empty_secret) {
+        if self.method.is_some_and(|only| only != method) || self.refuses_empty_secret && has_empty_secret {
             return Err("The client is registered for another method of authentication");
         }
         let is_proven = match assertion {

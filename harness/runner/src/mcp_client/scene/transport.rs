@@ -53,7 +53,7 @@ fn result(id: &Value, result: &Value) -> Value {
 impl Server {
     /// Carries out a request of `user`'s, in whichever lifecycle it belongs to.
     pub(super) fn carry(&mut self, call: &Call, user: usize, vault: &mut Vault) -> Reply {
-        let is_http_sse = call.location().ends_with(MESSAGES);
+        let is_http_sse = call.request.location().ends_with(MESSAGES);
         let is_stateless =
             call.json["params"]["_meta"].get(VERSION).is_some() || call.json["method"] == "server/discover";
         match (call.request.method.as_str(), call.step) {
