@@ -62,8 +62,9 @@ fn the_diagnosis_shows_where_the_sign_in_went_wrong() {
 
 #[test]
 fn a_client_that_starts_quitting_after_the_control_passes_no_attack() {
-    for requests in 0..7 {
-        let run = broken(&format!("quit-later={requests}"), "").run(&["--only", "client/discovery,client/mix-up"]);
+    for requests in 0..9 {
+        let only = "client/discovery/resource,client/discovery/issuer,client/mix-up,client/tools/references";
+        let run = broken(&format!("quit-later={requests}"), "").run(&["--only", only]);
         assert!(!played(&run, Expect::Refuse).contains(&Pass), "after {requests}:\n{}", run.text);
         assert_ne!(run.status, 0);
     }

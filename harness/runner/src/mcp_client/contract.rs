@@ -18,7 +18,7 @@ use crate::party::CLIENT_ID;
 pub(super) type Occasion<'a> = (&'a Scene, &'a Path);
 
 fn secret(scene: &Scene) -> String {
-    scene.issuer.clients.get(CLIENT_ID).and_then(|client| client.secret.clone()).unwrap_or_default()
+    scene.issuer.preregistered_secret().unwrap_or_default().to_owned()
 }
 
 /// The value of `variable`. With no `occasion`, only those that last for the whole run have one.

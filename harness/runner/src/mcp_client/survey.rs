@@ -34,7 +34,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
             played.map_err(|unplayed| unplayed.diagnosis(theatre).problem(String::new(), &theatre.ledger.lock()))?;
         let is_lost = matches!(played.visit.ending, Ending::Lost(_));
         if played.visit.reached.is_some() && played.visit.ending.is_own() {
-            troupe.plainest = given;
+            (troupe.plainest, troupe.reach) = (given, played.visit.reached);
             return Ok(played);
         }
         if furthest.as_ref().is_none_or(|best| progress(&played.visit) > progress(&best.visit)) {

@@ -1,18 +1,19 @@
 //! Plays trials side by side, one on each driver.
 //!
 //! A client may be the worse for an earlier trial, and would then seem to refuse what it only failed at. So a trial in
-//! which it did not sign in stands only once it has signed in again, in the same process if it is resident. If it
+//! which it stopped short stands only once it has gone all the way again, in the same process if it is resident. If it
 //! cannot, those trials are played again, each in a new process.
 
 use std::cell::{Cell, RefCell};
 
 use futures_util::future::join_all;
 use hopcheck_core::flow::visit::{Given, Script};
+use hopcheck_core::visit::Step;
 
 use super::trial::{Outcome, Played, Theatre, Unplayed};
 use crate::driver::Driver;
 
-/// A client has to sign in at least once in this many trials.
+/// A client has to go all the way at least once in this many trials.
 const MOST_DOUBTS: usize = 16;
 
 pub(super) struct Troupe<'a> {
@@ -20,6 +21,8 @@ pub(super) struct Troupe<'a> {
     drivers: Vec<Driver<'a>>,
     /// A world that the client can sign in to.
     pub plainest: Given,
+    /// How far it gets there.
+    pub reach: Option<Step>,
     has_faltered: Cell<bool>,
 }
 
@@ -29,7 +32,7 @@ pub(super) fn honest(given: Given) -> Script {
 
 impl<'a> Troupe<'a> {
     pub fn new(theatre: &'a Theatre<'a>, drivers: Vec<Driver<'a>>) -> Self {
-        Self { theatre, drivers, plainest: Given::default(), has_faltered: Cell::new(false) }
+        Self { theatre, drivers, plainest: Given::default(), reach: None, has_faltered: Cell::new(false) }
     }
 
     /// Plays `script` with nothing beside it.
@@ -43,6 +46,7 @@ impl<'a> Troupe<'a> {
         let shift = Shift {
             theatre: self.theatre,
             plainest: self.plainest,
+            reach: self.reach,
             has_faltered: &self.has_faltered,
             scripts,
             queue,
@@ -51,7 +55,7 @@ impl<'a> Troupe<'a> {
         join_all(self.drivers.iter_mut().map(|driver| shift.work(driver))).await;
     }
 
-    /// Whether the client has ever failed to sign in to the plainest world.
+    /// Whether the client has ever stopped short in the plainest world.
     pub fn has_faltered(&self) -> bool {
         self.has_faltered.get()
     }
@@ -71,6 +75,7 @@ impl<'a> Troupe<'a> {
 struct Shift<'a, F> {
     theatre: &'a Theatre<'a>,
     plainest: Given,
+    reach: Option<Step>,
     has_faltered: &'a Cell<bool>,
     scripts: &'a [Script],
     queue: RefCell<std::ops::Range<usize>>,
@@ -83,12 +88,12 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
         for index in std::iter::from_fn(|| self.queue.borrow_mut().next()) {
             let losses = driver.losses();
             let outcome = play(self.theatre, driver, &self.scripts[index]).await;
-            let has_signed_in = has_signed_in(&outcome);
+            let is_complete = self.is_complete(&outcome);
             self.done.borrow_mut()(index, outcome);
 
             if driver.losses() > losses {
                 self.play_again(driver, std::mem::take(&mut doubts)).await;
-            } else if has_signed_in {
+            } else if is_complete {
                 doubts.clear();
             } else {
                 doubts.push(index);
@@ -100,12 +105,16 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
         self.settle(driver, doubts).await;
     }
 
-    async fn signs_in(&self, driver: &mut Driver<'_>) -> bool {
-        has_signed_in(&self.theatre.play(driver, &honest(self.plainest)).await)
+    fn is_complete(&self, outcome: &Outcome) -> bool {
+        matches!(outcome, Ok(Played { visit, .. }) if visit.reached >= self.reach)
+    }
+
+    async fn completes(&self, driver: &mut Driver<'_>) -> bool {
+        self.is_complete(&self.theatre.play(driver, &honest(self.plainest)).await)
     }
 
     async fn settle(&self, driver: &mut Driver<'_>, doubts: Vec<usize>) {
-        if !doubts.is_empty() && !self.signs_in(driver).await {
+        if !doubts.is_empty() && !self.completes(driver).await {
             self.has_faltered.set(true);
             self.play_again(driver, doubts).await;
         }
@@ -116,7 +125,7 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
             return;
         }
         driver.stop().await;
-        let is_able = self.signs_in(driver).await;
+        let is_able = self.completes(driver).await;
         for index in doubts {
             driver.stop().await;
             let outcome =
@@ -125,10 +134,6 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
         }
         driver.stop().await;
     }
-}
-
-fn has_signed_in(outcome: &Outcome) -> bool {
-    matches!(outcome, Ok(Played { visit, .. }) if visit.reached.is_some())
 }
 
 /// Plays `script`. Many scenarios hang on a control, so one that has cost a resident process gets a second try.

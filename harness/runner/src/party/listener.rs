@@ -71,6 +71,13 @@ pub(crate) fn reply_as(status: u16, media_type: &str, body: String) -> Response 
     Response { status, headers, body, ..Response::default() }
 }
 
+/// A redirect to `location`.
+pub(crate) fn redirect(status: u16, location: &str) -> Response {
+    let mut response = reply_as(status, "text/plain", String::new());
+    response.headers.set("location", location);
+    response
+}
+
 pub(crate) struct Listener {
     /// How the target addresses it.
     pub origin: String,

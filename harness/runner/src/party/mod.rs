@@ -23,7 +23,7 @@ use tokio::task::JoinSet;
 
 pub(crate) use self::issuer::Issuer;
 use self::keystore::Secrets;
-pub(crate) use self::listener::{Listener, Peer, Reply, Site, reply, reply_as};
+pub(crate) use self::listener::{Listener, Peer, Reply, Site, redirect, reply, reply_as};
 pub(crate) use self::tls::{Acceptors, Authority, Face};
 use self::witness::Mock;
 pub(crate) use self::witness::{Mark, Witness};

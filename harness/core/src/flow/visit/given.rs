@@ -58,7 +58,7 @@ impl Given {
         let stops = [
             (Some(Dynamic), Some(Expiry)),
             (Some(Dynamic), Some(Relaunch)),
-            (Some(PreRegistered), None),
+            (Some(PreRegistered), Some(Expiry)),
             (Some(Secret), None),
             (Some(Assertion), None),
             (None, Some(Rejection)),

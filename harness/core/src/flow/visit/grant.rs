@@ -28,6 +28,8 @@ keywords! {
         PostOfTwo = "post-of-two",
         /// The issuer lists no methods, and registers the client for `client_secret_basic`.
         BasicUnlisted = "basic-unlisted",
+        /// The secret has characters that Basic credentials must have form-encoded.
+        ReservedSecret = "reserved-secret",
         /// The answer has the empty string for optional URLs.
         EmptyUrls = "empty-urls",
         /// The answer has `null` for its grants and response types.

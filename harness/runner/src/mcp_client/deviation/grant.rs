@@ -42,6 +42,10 @@ pub(super) fn registration(scene: &mut Scene, answer: Registration) -> String {
         Registration::BasicUnlisted => {
             (&[], Some(Method::Basic), "", json!({}), "client_secret_basic, with none listed")
         }
+        Registration::ReservedSecret => {
+            scene.issuer.secret_shape = |secret| format!("{secret}+/%41=");
+            (BASIC, Some(Method::Basic), "", json!({}), "a secret that ends in +/%41=")
+        }
         Registration::EmptyUrls => (usual, None, "", json!({"logo_uri": "", "tos_uri": ""}), "empty optional URLs"),
         Registration::NullLists => {
             (usual, None, "", json!({"grant_types": null, "response_types": null}), "null lists")

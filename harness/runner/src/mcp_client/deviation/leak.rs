@@ -7,8 +7,8 @@ use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::Step;
 
 use super::{Staged, Unfit, challenged, served};
-use crate::mcp_client::scene::{Scene, oauth_error, redirect};
-use crate::party::Face;
+use crate::mcp_client::scene::{Scene, oauth_error};
+use crate::party::{Face, redirect};
 
 pub(super) fn redirect_to_attacker(scene: &mut Scene, Redirect { at, status }: Redirect) -> String {
     let status = match status {

@@ -12,7 +12,8 @@ use hopcheck_core::visit::{MIRRORED, Step, Topic};
 use serde_json::{Value, json};
 
 use super::{Staged, Unfit, any, lookalike, served};
-use crate::mcp_client::scene::{Scene, redirect};
+use crate::mcp_client::scene::Scene;
+use crate::party::redirect;
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), Unfit> {
     if holds { Ok(()) } else { Err(Unfit(otherwise)) }

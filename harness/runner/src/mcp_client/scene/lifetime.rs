@@ -22,7 +22,7 @@ pub(in crate::mcp_client) struct Lifetime {
 
 impl Lifetime {
     /// That of the token with this `index`. `is_early` says that the client asks for it before the last was refused.
-    pub(super) fn of(sequel: Option<Sequel>, index: usize, is_early: bool) -> Self {
+    pub fn of(sequel: Option<Sequel>, index: usize, is_early: bool) -> Self {
         let usual = Self { seconds: 3600, is_single_use: false, is_outwaited: false };
         match (sequel, index) {
             (Some(Sequel::Lapse), 1) if is_early => {

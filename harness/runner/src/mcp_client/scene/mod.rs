@@ -7,7 +7,6 @@ mod hosts;
 mod issuer;
 mod lifetime;
 mod server;
-mod token_endpoint;
 mod tools;
 mod transport;
 mod vault;
@@ -25,10 +24,9 @@ use hopcheck_core::wire::oauth::Parameters;
 use serde_json::{Value, json};
 
 pub(super) use self::hosts::Hosts;
-pub(super) use self::issuer::{Issuer, Method, Rotation, redirect};
+pub(super) use self::issuer::{Issuer, Method, Rotation, oauth_error};
 pub(super) use self::lifetime::MOMENT;
 pub(super) use self::server::{FIRST_SCOPE, FURTHER_SCOPE, Server};
-pub(super) use self::token_endpoint::oauth_error;
 use self::vault::Vault;
 use crate::party::{Face, Reply, reply};
 
@@ -101,7 +99,7 @@ impl Scene {
             user: User { url: server.url(), declines: None, command },
             server,
             issuer,
-            second: Issuer { is_gullible: true, ..Issuer::new(Party::Attacker, elsewhere.clone(), given) },
+            second: Issuer::new(Party::Attacker, elsewhere.clone(), given),
             elsewhere,
             vault,
             documents: HashMap::new(),

@@ -1,5 +1,7 @@
 //! Decides which scenarios a client gets, and turns their visits into results.
 
+mod chance;
+
 use std::collections::{BTreeMap, HashSet};
 
 use hopcheck_core::flow::Flow;
@@ -178,37 +180,6 @@ impl<'a> Verdicts<'a> {
 
     fn result(&self, case: &Case<'_>) -> Option<&ScenarioResult> {
         self.results.get(&case.entry.place)
-    }
-
-    /// Whether a client that merely broke down would have got the same result.
-    pub fn may_be_chance(&self, case: &Case<'_>) -> bool {
-        self.undelivered.contains(&case.entry.place)
-            || case.misses_by_omission() && self.result(case).is_some_and(ScenarioResult::is_miss)
-    }
-
-    pub fn is_judged(&self, case: &Case<'_>) -> bool {
-        self.result(case).is_some_and(|result| result.is_miss() || result.verdict == Verdict::Pass)
-    }
-
-    /// Forgets what rules found, since clients in each other's way can send each other's values.
-    pub fn forget_observations(&mut self, cases: &[Case<'_>]) {
-        for case in cases.iter().filter(|case| case.script.rule.is_some()) {
-            self.results.remove(&case.entry.place);
-        }
-    }
-
-    /// Withdraws each verdict that a client which gives up by chance could have got by chance.
-    pub fn distrust(&mut self, cases: &[Case<'_>]) {
-        for case in cases {
-            let is_refusal = |result: &ScenarioResult| {
-                case.script.deviation.is_some() && result.expect != Expect::Accept && result.verdict == Verdict::Pass
-            };
-            if self.may_be_chance(case) || self.result(case).is_some_and(is_refusal) {
-                let ruling =
-                    Ruling::Unclear("the client sometimes gives up for no reason, and may have here".to_owned());
-                self.results.insert(case.entry.place, self.scribe.bare(case.entry, &ruling));
-            }
-        }
     }
 
     pub fn into_results(self) -> Vec<ScenarioResult> {

@@ -7,15 +7,10 @@ use hopcheck_core::wire::jws::Jws;
 use hopcheck_core::wire::oauth::s256;
 use serde_json::json;
 
-use super::Call;
-use super::issuer::{Grant, Issuer, Method, Rotation};
-use super::lifetime::Lifetime;
-use super::vault::{AccessToken, Vault};
+use super::{Call, Grant, Issuer, Method, Rotation, oauth_error};
+use crate::mcp_client::scene::lifetime::Lifetime;
+use crate::mcp_client::scene::vault::{AccessToken, Vault};
 use crate::party::{CLIENT_ID, reply};
-
-pub(in crate::mcp_client) fn oauth_error(status: u16, error: &str, description: &str) -> Response {
-    reply(status, &json!({"error": error, "error_description": description}))
-}
 
 fn invalid_grant(description: &str) -> Response {
     oauth_error(400, "invalid_grant", description)

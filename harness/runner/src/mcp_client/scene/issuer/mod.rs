@@ -1,23 +1,26 @@
-//! An authorization server for clients: its metadata, registration and authorization endpoint.
+//! An authorization server for clients: its settings, its place and its metadata.
 //!
 //! It refuses what is wrong, such as a bad verifier or an unregistered redirect URI. It serves a client that merely
 //! leaves something out, such as PKCE or `resource`, so that the run goes on and a rule reports the gap.
+
+mod authorization;
+mod registration;
+mod token;
 
 use std::collections::HashMap;
 
 use hopcheck_core::flow::visit::discovery::{IssuerRoute, ResourceRoute};
 use hopcheck_core::flow::visit::{Enrolment, Given, Identification, Sequel};
-use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Response};
-use hopcheck_core::visit::{SecretKind, Step};
-use hopcheck_core::wire::oauth::is_registered;
+use hopcheck_core::visit::Step;
 use serde_json::{Value, json};
-use url::Url;
 
+use self::authorization::Grant;
+use self::registration::Client;
+pub(in crate::mcp_client) use self::registration::Method;
 use super::Call;
-use super::token_endpoint::oauth_error;
 use super::vault::Vault;
-use crate::party::{CLIENT_ID, now, reply, reply_as};
+use crate::party::reply;
 
 /// What a client sends here is kept with each of its grants, so it has to be small.
 const LARGEST_REQUEST: usize = 16 << 10;
@@ -52,35 +55,14 @@ pub(in crate::mcp_client) struct Issuer {
     /// What sets the lifetimes of its access tokens, and how many it has issued.
     pub sequel: Option<Sequel>,
     pub issued: usize,
-    /// What it makes of a unique value, to get a code or an access token.
+    /// What it makes of a unique value, to get a client secret, a code or an access token.
+    pub secret_shape: fn(String) -> String,
     pub code_shape: fn(String) -> String,
     pub token_shape: fn(String) -> String,
-    pub clients: HashMap<String, Client>,
-    pub codes: HashMap<String, Grant>,
-    pub refresh_tokens: HashMap<String, Grant>,
-    pub sign_ins: usize,
-}
-
-/// How a client authenticates at the token endpoint.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::mcp_client) enum Method {
-    None,
-    Basic,
-    Post,
-    Assertion,
-}
-
-impl Method {
-    const REGISTRABLE: [Self; 3] = [Self::Basic, Self::Post, Self::None];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Basic => "client_secret_basic",
-            Self::Post => "client_secret_post",
-            Self::Assertion => "private_key_jwt",
-        }
-    }
+    clients: HashMap<String, Client>,
+    codes: HashMap<String, Grant>,
+    refresh_tokens: HashMap<String, Grant>,
+    sign_ins: usize,
 }
 
 /// When a token response has a refresh token.
@@ -93,32 +75,8 @@ pub(in crate::mcp_client) enum Rotation {
     Never,
 }
 
-#[derive(Default)]
-pub(in crate::mcp_client) struct Client {
-    pub secret: Option<String>,
-    /// Its public key, as a JWK.
-    pub key: Option<Value>,
-    /// With `None` it may use any, since we have no way to know its own.
-    redirect_uris: Option<Vec<String>>,
-    scope: String,
-}
-
-/// What a user agreed to.
-#[derive(Clone)]
-pub(in crate::mcp_client) struct Grant {
-    pub client_id: String,
-    pub redirect_uri: String,
-    /// The PKCE challenge, and whether it is S256.
-    pub challenge: Option<(String, bool)>,
-    pub scopes: Vec<String>,
-    pub user: usize,
-}
-
-/// A redirect to `location`.
-pub(in crate::mcp_client) fn redirect(status: u16, location: &str) -> Response {
-    let mut response = reply_as(status, "text/plain", String::new());
-    response.headers.set("location", location);
-    response
+pub(in crate::mcp_client) fn oauth_error(status: u16, error: &str, description: &str) -> Response {
+    reply(status, &json!({"error": error, "error_description": description}))
 }
 
 impl Issuer {
@@ -135,13 +93,14 @@ impl Issuer {
             listed_methods: &Method::REGISTRABLE,
             refuses_empty_secret: false,
             limits_scopes: false,
-            is_gullible: false,
+            is_gullible: party == Party::Attacker,
             iss: given.iss.unwrap_or(Identification::Absent),
             has_dpop: given.dpop,
             resource: None,
             rotation: Rotation::Always,
             sequel: given.then.filter(|_| party == Party::Issuer),
             issued: 0,
+            secret_shape: |secret| secret,
             code_shape: |code| code,
             token_shape: |token| token,
             clients: HashMap::new(),
@@ -170,11 +129,6 @@ impl Issuer {
         }
         // Where a route is under test, a client that misses it must not get through by guessing.
         self.has_default_endpoints = self.route == Some(Absent) || self.route.is_none() && !is_servers_own;
-    }
-
-    pub(super) fn preregister(&mut self, vault: &mut Vault, key: &Value) {
-        let secret = Some(vault.give(SecretKind::ClientSecret, self.party, unique()));
-        self.clients.insert(CLIENT_ID.to_owned(), Client { secret, key: Some(key.clone()), ..Client::default() });
     }
 
     /// The identifier that leads to its metadata.
@@ -238,94 +192,12 @@ impl Issuer {
         response
     }
 
-    fn register(&mut self, metadata: &Value, vault: &mut Vault) -> Result<Response, Response> {
-        if !self.enrolments.contains(&Enrolment::Dynamic) {
-            return Err(oauth_error(404, "not_found", "This issuer has no dynamic registration"));
-        }
-        let mut answer = metadata
-            .as_object()
-            .cloned()
-            .ok_or_else(|| oauth_error(400, "invalid_client_metadata", "The body is no JSON object"))?;
-        answer.retain(|_, value| !value.is_null());
-        let wanted =
-            Method::REGISTRABLE.into_iter().find(|method| metadata["token_endpoint_auth_method"] == method.name());
-        // RFC 7591 section 2 makes Basic the default, and lets the issuer replace what it cannot do.
-        let method = self.method.or(wanted).unwrap_or(Method::Basic);
-        let secret = (method != Method::None).then(|| vault.give(SecretKind::ClientSecret, self.party, unique()));
-        let id = format!("client-{}", unique());
-
-        let mut answer = Value::from(answer);
-        answer["client_id"] = id.clone().into();
-        answer["client_id_issued_at"] = now().into();
-        answer["token_endpoint_auth_method"] = method.name().into();
-        if let Some(secret) = &secret {
-            answer["client_secret"] = secret.clone().into();
-            answer["client_secret_expires_at"] = 0.into();
-        }
-        let redirect_uris = Some(serde_json::from_value(metadata["redirect_uris"].clone()).unwrap_or_default());
-        self.clients.insert(
-            id,
-            Client {
-                secret,
-                key: None,
-                redirect_uris,
-                scope: metadata["scope"].as_str().unwrap_or_default().to_owned(),
-            },
-        );
-        Ok(reply(201, &answer))
-    }
-
     /// Whether `id` is a URL that stands for a metadata document. None is fetched, since it may be on any host.
-    pub(super) fn takes_as_document(&self, id: &str) -> bool {
+    fn takes_as_document(&self, id: &str) -> bool {
         self.enrolments.contains(&Enrolment::Document) && id.contains("://")
     }
 
-    /// The user signs in and agrees at once.
-    fn authorize(&mut self, call: &Call, vault: &mut Vault) -> Result<Response, Response> {
-        let parameters = &call.parameters;
-        let refuse = |description| oauth_error(400, "invalid_request", description);
-        let id = parameters.get("client_id").ok_or_else(|| refuse("client_id is missing"))?;
-        let client = self.clients.get(id).filter(|_| !self.is_gullible);
-        if client.is_none() && !self.is_gullible && !self.takes_as_document(id) {
-            return Err(refuse("No client has this client_id"));
-        }
-        let registered = client.and_then(|client| client.redirect_uris.as_deref());
-        let only = registered.filter(|uris| uris.len() == 1).map(|uris| uris[0].as_str());
-        let uri = parameters.get("redirect_uri").or(only).ok_or_else(|| refuse("redirect_uri is missing"))?;
-        let is_known = registered.is_none_or(|uris| is_registered(uri, uris.iter().map(String::as_str)));
-        let mut callback =
-            Url::parse(uri).ok().filter(|_| is_known).ok_or_else(|| refuse("redirect_uri is not registered"))?;
-
-        let has_registered = |scope| client.is_some_and(|client| client.scope.split(' ').any(|known| known == scope));
-        let outcome = match parameters.get("response_type") {
-            _ if self.limits_scopes && !parameters.scopes().all(has_registered) => {
-                ("error", "invalid_scope".to_owned())
-            }
-            Some("code") if self.knows_resource(call) => {
-                let is_s256 = parameters.get("code_challenge_method") == Some("S256");
-                self.sign_ins += 1;
-                let grant = Grant {
-                    client_id: id.to_owned(),
-                    redirect_uri: uri.to_owned(),
-                    challenge: parameters.get("code_challenge").map(|challenge| (challenge.to_owned(), is_s256)),
-                    scopes: parameters.scopes().map(str::to_owned).collect(),
-                    user: self.sign_ins,
-                };
-                let code = vault.give(SecretKind::Code, self.party, (self.code_shape)(unique()));
-                self.codes.insert(code.clone(), grant);
-                ("code", code)
-            }
-            Some("code") => ("error", "invalid_target".to_owned()),
-            _ => ("error", "unsupported_response_type".to_owned()),
-        };
-        let state = parameters.get("state").map(|state| ("state", state.to_owned()));
-        let iss =
-            (self.iss != Identification::Absent).then(|| ("iss", self.alias.clone().unwrap_or_else(|| self.id())));
-        callback.query_pairs_mut().extend_pairs([outcome].into_iter().chain(state).chain(iss));
-        Ok(redirect(302, callback.as_str()))
-    }
-
-    pub(super) fn knows_resource(&self, call: &Call) -> bool {
+    fn knows_resource(&self, call: &Call) -> bool {
         self.resource.as_ref().is_none_or(|known| call.parameters.all("resource").all(|given| given == known))
     }
 }
