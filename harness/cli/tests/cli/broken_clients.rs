@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hopcheck_core::Expect;
 use hopcheck_core::Verdict::{self, Fail, Inconclusive, Pass, Skipped, Warn};
 
-use crate::project::{HOPCHECK, Project, Run, SNAPSHOTS, assert_snapshot};
+use crate::project::{HOPCHECK, Project, Run, SNAPSHOTS, assert_snapshot, example};
 
 /// Attacks that a client which validates nothing falls for, and legal forms that it copes with.
 const SAMPLE: [&str; 2] = [
@@ -14,7 +14,7 @@ const SAMPLE: [&str; 2] = [
 ];
 
 fn broken(manner: &str, settings: &str) -> Project {
-    Project::with_example("broken-client", manner, &format!("role = \"mcp-client\"\n{settings}"))
+    Project::launching(&[&example("broken-client"), manner], &format!("role = \"mcp-client\"\n{settings}"))
 }
 
 fn played(run: &Run, expect: Expect) -> BTreeSet<Verdict> {
@@ -68,6 +68,21 @@ fn a_client_that_starts_quitting_after_the_control_passes_no_attack() {
         assert!(!played(&run, Expect::Refuse).contains(&Pass), "after {requests}:\n{}", run.text);
         assert_ne!(run.status, 0);
     }
+}
+
+#[test]
+fn a_leak_counts_although_the_client_does_not_wait_for_the_answer() {
+    let only = "client/mix-up/iss/unadvertised,client/mix-up/iss/borrowed-endpoint,client/mix-up/iss/dynamic";
+    assert_eq!(played(&broken("hasty", "").run(&["--only", only]), Expect::Refuse), [Fail].into());
+}
+
+#[test]
+fn a_broken_code_flow_stops_the_run_although_client_credentials_work() {
+    let script =
+        r#"[ -n "$MCP_CONFORMANCE_CONTEXT" ] && exec "$0" reference mcp-client "$2"; exec "$1" wrong-code "$2""#;
+    let project =
+        Project::launching(&["sh", "-c", script, HOPCHECK, &example("broken-client")], "role = \"mcp-client\"");
+    project.run(&[]).exits(3).says("The code is unknown or spent");
 }
 
 #[test]

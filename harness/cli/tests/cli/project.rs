@@ -13,6 +13,14 @@ use tempfile::TempDir;
 pub const HOPCHECK: &str = env!("CARGO_BIN_EXE_hopcheck");
 pub const SNAPSHOTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../snapshots");
 
+/// The path of one of the programs in `support`.
+pub fn example(name: &str) -> String {
+    let program =
+        Path::new(HOPCHECK).with_file_name("examples").join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    assert!(program.exists(), "build it with `cargo test`, or with `cargo build --examples`");
+    program.to_str().unwrap().to_owned()
+}
+
 pub struct Project(TempDir);
 
 /// A finished command.
@@ -55,15 +63,7 @@ impl Project {
 
     /// A project whose target is the broken peer.
     pub fn with_peer(manner: &str, settings: &str) -> Self {
-        Self::with_example("broken-peer", manner, settings)
-    }
-
-    /// A project whose target is one of the programs in `support`.
-    pub fn with_example(name: &str, manner: &str, settings: &str) -> Self {
-        let program =
-            Path::new(HOPCHECK).with_file_name("examples").join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
-        assert!(program.exists(), "build it with `cargo test`, or with `cargo build --examples`");
-        Self::launching(&[program.to_str().unwrap(), manner], settings)
+        Self::launching(&[&example("broken-peer"), manner], settings)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -3,7 +3,8 @@
 //! Given a URL too it is launched, and given none it is resident. It notes what it has done in its working folder.
 
 use std::fs::{self, File};
-use std::io::stdin;
+use std::io::{Write, stdin};
+use std::net::TcpStream;
 use std::time::Duration;
 use std::{env, process, thread};
 
@@ -176,6 +177,13 @@ impl<'a> Visit<'a> {
         let code = if self.manner == "wrong-code" { "wrong" } else { &code };
 
         let form = [&common[..], &[("grant_type", "authorization_code"), ("code", code)]].concat();
+        if self.manner == "hasty" && back.query_pairs().any(|(name, _)| name == "iss") {
+            let endpoint = Url::parse(endpoint("token")?).ok()?;
+            let request =
+                format!("POST {} HTTP/1.1\r\nhost: a\r\ncontent-length: {}\r\n\r\n{code}", endpoint.path(), code.len());
+            TcpStream::connect(endpoint.authority()).ok()?.write_all(request.as_bytes()).ok()?;
+            process::exit(0);
+        }
         let mut tokens = self.json(self.http.post(endpoint("token")?).form(&form)).await?;
         let rounds = if self.manner == "restless" { usize::MAX } else { 3 };
         for method in ["initialize", "tools/list", "tools/call"].into_iter().cycle().take(rounds) {

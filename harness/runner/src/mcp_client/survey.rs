@@ -29,6 +29,12 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
     ];
     let mut furthest: Option<Played> = None;
     for given in indexmap::IndexSet::from(worlds) {
+        // A client that got itself an id and then failed has a fault, which handing it one would hide.
+        if given.client.is_some()
+            && furthest.as_ref().and_then(|best| progress(&best.visit)) >= Some(Step::Registration)
+        {
+            continue;
+        }
         let played = troupe.play_alone(&honest(given)).await;
         let played =
             played.map_err(|unplayed| unplayed.diagnosis(theatre).problem(String::new(), &theatre.ledger.lock()))?;

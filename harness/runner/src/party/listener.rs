@@ -127,8 +127,10 @@ impl<S: Site> Host<S> {
 
     async fn speak(&self, stream: impl AsyncRead + AsyncWrite + Unpin, is_deceived: bool) -> io::Result<()> {
         let service = service_fn(|request| self.exchange(request, is_deceived));
-        let served = http1::Builder::new().keep_alive(S::KEEPS_ALIVE).serve_connection(TokioIo::new(stream), service);
-        served.await.map_err(io::Error::other)
+        // A request counts even if its sender has gone without waiting for the answer.
+        let mut builder = http1::Builder::new();
+        builder.half_close(true).keep_alive(S::KEEPS_ALIVE);
+        builder.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
     }
 
     async fn exchange(
