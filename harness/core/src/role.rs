@@ -19,3 +19,20 @@ keywords! {
         A2aClient = "a2a-client",
     }
 }
+
+impl Role {
+    /// Whether the target is an authorization server.
+    pub fn issues_tokens(self) -> bool {
+        matches!(self, Self::AuthServer | Self::OauthProxy)
+    }
+
+    /// Whether a target of this role always gets the checks of `other`.
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self == Self::OauthProxy && self.may_include(other)
+    }
+
+    /// Whether it gets them if it turns out to play that part too, as an MCP server that is its own issuer does.
+    pub fn may_include(self, other: Self) -> bool {
+        self == other || [self, other].iter().all(|role| role.issues_tokens() || *role == Self::McpServer)
+    }
+}

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod follow_up;
 pub mod inspection;
+pub mod oauth;
 pub mod operation;
 mod refusal;
 mod request;
@@ -142,12 +143,26 @@ flows! {
     Exposure = "exposure" (Nothing, Never, inspection::Exposure),
     /// A client visits a world of its own, signs in and calls the tools.
     Visit = "visit" (visit::Given, visit::Deviation, visit::Rule),
+    /// A client reads an authorization server's metadata.
+    IssuerMetadata = "issuer-metadata" (Nothing, Never, oauth::metadata::Rule),
+    /// A client registers, its user signs in and approves it, and it redeems the code.
+    Authorize = "authorize" (oauth::authorize::Given, oauth::authorize::Deviation, oauth::authorize::Rule),
+    /// A client makes one request of its own to an authorization server.
+    Token = "token" (oauth::token::Given, oauth::token::Deviation, oauth::token::Rule),
+    /// A client gets its tokens, something happens, and one of them is used.
+    TokenUse = "token-use" (oauth::token_use::Given, oauth::token_use::Deviation, Never),
+    /// A client registers itself, and its user signs in.
+    Registration = "registration" (Nothing, oauth::registration::Deviation, Never),
+    /// A client that has a metadata document has its user sign in.
+    Document = "document" (Nothing, oauth::document::Deviation, Never),
+    /// An attacker with a client of their own sets a trap for a user who is signed in.
+    Deputy = "deputy" (Nothing, oauth::deputy::Deviation, Never),
 }
 
 impl Flow {
     /// Whether it can be played against a target of this `role`.
     pub(crate) fn suits(&self, role: Role) -> bool {
-        matches!(self, Self::Visit(_)) == (role == Role::McpClient)
+        matches!(self, Self::Visit(_)) == (role == Role::McpClient) && self.is_oauth() == role.issues_tokens()
     }
 
     pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
@@ -179,9 +194,7 @@ impl Flow {
             }
             Self::Handle(_) | Self::Task(_) | Self::Neighbour(_) => true,
             Self::Visit(script) => script.gains(),
-            Self::Transport(_) | Self::Discovery(_) | Self::Listing(_) | Self::Identifiers(_) | Self::Exposure(_) => {
-                false
-            }
+            flow => oauth::gains(flow),
         };
         gains && !is_housekeeping
     }
@@ -221,7 +234,7 @@ impl Flow {
             Self::Call(Script { given, .. }) => *given != call::Given { request: given.request, ..Default::default() },
             Self::FollowUp(Script { given, .. }) => given.format.is_some() || given.revision.is_some(),
             Self::Task(_) | Self::Resume(_) => true,
-            _ => false,
+            flow => oauth::is_optional(flow),
         };
         by_given || !matches!(self.request(), None | Some(Ask::Default | Ask::EachOperation))
     }
@@ -234,7 +247,7 @@ impl Flow {
     /// Whether it has to wait for time to pass.
     pub fn is_slow(&self) -> bool {
         let lapsed = Some(follow_up::Deviation::Caller(follow_up::Caller::LapsedToken));
-        matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
+        matches!(self, Self::FollowUp(script) if script.deviation == lapsed) || oauth::is_slow(self)
     }
 
     /// Whether another trial beside it would spoil it, or be spoilt.

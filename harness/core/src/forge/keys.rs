@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use aws_lc_rs::encoding::AsDer;
+use aws_lc_rs::encoding::{AsBigEndian, AsDer};
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{self, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RsaEncoding, RsaKeyPair};
@@ -112,6 +112,11 @@ impl KeyRing {
     /// The private key as PEM PKCS #8.
     pub fn private_pem(&self, algorithm: Algorithm) -> String {
         pem("PRIVATE KEY", &self.private_der(algorithm))
+    }
+
+    /// The ES256 private key, as a JWK has it in `d`.
+    pub(super) fn ecdsa_scalar(&self) -> String {
+        URL_SAFE_NO_PAD.encode(self.ecdsa.private_key().as_be_bytes().expect(SOUND).as_ref())
     }
 
     fn private_der(&self, algorithm: Algorithm) -> Vec<u8> {

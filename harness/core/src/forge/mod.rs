@@ -2,10 +2,13 @@
 //!
 //! A [`Grant`] becomes a [`Draft`], any number of [`Tamper`]s change it, and [`Draft::seal`] signs the result.
 
+pub mod assertion;
 pub mod claims;
 mod draft;
 pub mod header;
 mod keys;
+pub mod proof;
+mod statement;
 #[cfg(test)]
 mod tests;
 pub mod text;

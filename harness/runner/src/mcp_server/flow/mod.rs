@@ -31,6 +31,6 @@ pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::Listing(_) => inspection::listing(stage).await,
         Flow::Identifiers(script) => inspection::identifiers(stage, script.given.of).await,
         Flow::Exposure(_) => inspection::exposure(stage).await,
-        Flow::Visit(_) => Err(skip("this flow is for clients")),
+        _ => Err(skip("this flow is for another role")),
     }
 }

@@ -1,0 +1,129 @@
+//! The `deputy` flow: a user has signed in with a client of their own, and an attacker with another sets a trap.
+//!
+//! In the control the user follows the attacker's link and approves it. In an attack they approve nothing of the
+//! attacker's.
+
+use serde::Deserialize;
+
+use crate::source::keywords;
+
+/// The trap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "each variant's type describes it")]
+pub enum Deviation {
+    Link(Link),
+    Form(Form),
+    Handover(Handover),
+    Cookie(Cookie),
+    State(State),
+    Upstream(Upstream),
+}
+
+impl Deviation {
+    pub(super) fn gains(self) -> bool {
+        !matches!(self, Self::Link(Link::SameRequest) | Self::State(_) | Self::Cookie(Cookie::Edited))
+    }
+}
+
+keywords! {
+    /// An authorization link that the user opens, from the attacker's site unless it says otherwise.
+    pub enum Link {
+        /// For a client that the attacker has just registered.
+        NewClient = "new-client",
+        /// The same, opened from a mail program.
+        FromMail = "from-mail",
+        /// The same, for a client with the name and home page of the user's own.
+        SameName = "same-name",
+        /// The same, for a client that also lists the redirect URI of the user's own.
+        SharedRedirect = "shared-redirect",
+        /// The same, with `prompt=none`.
+        NoPrompt = "no-prompt",
+        /// The same, after the attacker has approved that client in a browser of their own.
+        ApprovedByAttacker = "approved-by-attacker",
+        /// The same, opened a second time after the user has left it unanswered.
+        SecondTime = "second-time",
+        /// For a client that the attacker registered before the user first signed in.
+        EarlierClient = "earlier-client",
+        /// For the user's own client, whose second redirect URI is the attacker's. Opened from a mail program.
+        OtherRedirect = "other-redirect",
+        /// For the user's own client, with a scope that they have not granted. Opened from a mail program.
+        WiderScope = "wider-scope",
+        /// For the user's own client, just as they approved it.
+        SameRequest = "same-request",
+    }
+}
+
+keywords! {
+    /// How the attacker's site has the user's browser send the consent form that the attacker was shown.
+    pub enum Form {
+        /// As it is.
+        Copied = "copied",
+        /// Without its anti-forgery token.
+        Tokenless = "tokenless",
+        /// As a link, with which a browser sends its Lax cookies.
+        AsLink = "as-link",
+        /// As it is, from a sibling host, with which a browser sends all its cookies.
+        FromSibling = "from-sibling",
+        /// From a sibling host, after the user's browser has opened the same authorization link.
+        AfterLink = "after-link",
+    }
+}
+
+keywords! {
+    /// A step of one browser's sign-in at a proxy that another browser takes.
+    pub enum Handover {
+        /// The attacker approves their own client, and the user opens the link to the upstream.
+        UpstreamLink = "upstream-link",
+        /// The same, while the user has a sign-in of their own under way.
+        UpstreamLinkMidway = "upstream-link-midway",
+        /// The attacker approves their own client, and the user opens the address of that consent page.
+        ConsentPage = "consent-page",
+        /// The attacker signs in upstream, and the user opens the callback.
+        AttackersCallback = "attackers-callback",
+        /// The user signs in upstream, and the attacker opens the callback.
+        UsersCallback = "users-callback",
+        /// The user opens a consent page and leaves it, and then a link to the upstream that is made from that page.
+        SkippedConsent = "skipped-consent",
+    }
+}
+
+keywords! {
+    /// A cookie in the user's browser that the proxy did not put there.
+    pub enum Cookie {
+        /// A sibling host plants those that the attacker got by approving. The user opens the authorization link.
+        PlantedConsent = "planted-consent",
+        /// The same, and the user opens the attacker's link to the upstream.
+        PlantedState = "planted-state",
+        /// The user's own, with the attacker's client in place of theirs.
+        Edited = "edited",
+    }
+}
+
+keywords! {
+    /// The `state` with which the user's own browser comes back from the upstream.
+    pub enum State {
+        /// None.
+        Absent = "absent",
+        /// One that the proxy never sent.
+        Forged = "forged",
+        /// Its own, with the last characters changed.
+        Edited = "edited",
+        /// Its own, with the attacker's redirect URI written into it.
+        Redirected = "redirected",
+        /// One that has been used, with a fresh code and the cookies of that time.
+        Reused = "reused",
+        /// One that is older than a code may be. Needs `--slow`.
+        Lapsed = "lapsed",
+    }
+}
+
+keywords! {
+    /// How the sign-in fails upstream.
+    pub enum Upstream {
+        /// The callback has an error, and no code.
+        Denied = "denied",
+        /// The callback has a code that the upstream never issued.
+        UnissuedCode = "unissued-code",
+    }
+}
