@@ -17,10 +17,12 @@ pub mod transcript;
 pub mod visit;
 pub mod wire;
 
+mod place;
 mod revision;
 mod role;
 mod verdict;
 
+pub use place::Place;
 pub use revision::Revision;
 pub use role::Role;
 pub use verdict::{Expect, Level, Ruling, Verdict};

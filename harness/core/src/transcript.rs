@@ -25,6 +25,8 @@ keywords! {
         Issuer = "issuer",
         /// Our downstream API.
         Downstream = "downstream",
+        /// Our listener at an address that the target should keep away from.
+        Tripwire = "tripwire",
         /// A host that the target named and the user did not allow. Nothing is ever sent to it.
         Elsewhere = "elsewhere",
     }

@@ -5,6 +5,7 @@
 mod driver;
 mod engine;
 mod http;
+mod isolation;
 mod mcp;
 mod mcp_client;
 mod mcp_server;
@@ -24,6 +25,7 @@ use hopcheck_core::Role;
 use hopcheck_core::report::{self, Problem, Report, ScenarioResult};
 use tempfile::TempDir;
 
+pub use crate::isolation::{Isolation, Sealed};
 pub use crate::plan::Plan;
 
 /// Why a run gave no report.
@@ -93,7 +95,7 @@ pub async fn run(
         roles: vec![plan.file.role],
         target,
         milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
-        problems,
+        problems: plan.isolation.problem().into_iter().chain(problems).collect(),
         output,
         results,
     })

@@ -9,6 +9,8 @@ use hopcheck_core::target::{Operation, TargetFile};
 use hopcheck_core::{Revision, Role};
 use indexmap::IndexMap;
 
+use crate::{Isolation, Sealed};
+
 /// One run.
 #[derive(Debug, Clone)]
 pub struct Plan<'a> {
@@ -30,6 +32,8 @@ pub struct Plan<'a> {
     pub wait: Option<Duration>,
     /// Hosts that may be contacted when the target names them, each with or without a port.
     pub allowed_hosts: &'a [String],
+    /// Whether the run is in the sealed network.
+    pub isolation: Isolation,
 }
 
 /// A scenario, and the place of its result in the report.
@@ -62,6 +66,11 @@ impl<'a> Plan<'a> {
     pub fn default_jobs(role: Role) -> usize {
         const MOST: usize = 8;
         if role == Role::McpClient { cores().min(MOST) } else { MOST }
+    }
+
+    /// Proof that the run is in the sealed network, or the reason to skip a scenario that needs it.
+    pub fn sealed(&self) -> Result<Sealed, String> {
+        self.isolation.sealed()
     }
 
     /// Every scenario on every variant, and on every operation where it asks for that.

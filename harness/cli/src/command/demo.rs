@@ -112,6 +112,7 @@ impl Exhibit {
             verbose: false,
             wait: None,
             allowed_hosts: &[],
+            isolation: hopcheck_runner::Isolation::Off,
         };
         Ok(hopcheck_runner::run(&plan, &|_| {}, terminal::interruption()).await?)
     }

@@ -10,7 +10,7 @@ use hopcheck_core::source::{Source, unknown};
 use hopcheck_core::target::TargetFile;
 use hopcheck_core::{Revision, Role};
 use hopcheck_report::terminal::{Options, render};
-use hopcheck_runner::Plan;
+use hopcheck_runner::{Isolation, Plan};
 use url::Url;
 
 use crate::Error;
@@ -48,6 +48,9 @@ pub struct Arguments {
     /// Also play the scenarios that wait for a token to expire
     #[arg(long)]
     slow: bool,
+    /// Run with the target in a sealed network, which the SSRF scenarios need (Linux)
+    #[arg(long)]
+    isolate: bool,
 
     #[command(flatten, next_help_heading = "How to play it")]
     conduct: Conduct,
@@ -105,6 +108,8 @@ fn mcp_revision(word: &str) -> Result<Revision, String> {
 
 pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
     let (file, folder) = arguments.target()?;
+    // Nothing before this may start a thread. What comes after finds files as the whole run will.
+    let isolation = if arguments.isolate { Isolation::enter() } else { Isolation::Off };
     let library = arguments.sources.library()?;
     let Results { json, junit, verbose, strict, update_baseline, .. } = &arguments.results;
     let (baseline_path, mut baseline) = arguments.results.baseline(&file, folder, &library)?;
@@ -122,6 +127,7 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
         verbose: *verbose,
         wait: arguments.conduct.wait.map(|seconds| Duration::from_secs(seconds.into())),
         allowed_hosts: &arguments.conduct.allowed_hosts,
+        isolation,
     };
     let meter = Meter::new();
     let mut report = hopcheck_runner::run(&plan, &|progress| meter.show(progress), terminal::interruption()).await?;
@@ -159,6 +165,12 @@ impl Arguments {
                 "--wait is for a target at a `url`; a launched one is waited for anyway".to_owned(),
             ));
         }
+        if self.isolate && file.url.is_some() {
+            return Err(Error::Usage(
+                "--isolate is for a target that hopcheck launches; one at a `url` is outside the sealed network"
+                    .to_owned(),
+            ));
+        }
         if self.conduct.resident {
             file = file.into_resident().map_err(Error::Usage)?;
         }
@@ -179,6 +191,7 @@ impl Arguments {
         words.extend(self.conduct.start_timeout.map(|seconds| format!("--start-timeout {seconds}")));
         words.extend(self.conduct.resident.then(|| "--resident".to_owned()));
         words.extend(self.slow.then(|| "--slow".to_owned()));
+        words.extend(self.isolate.then(|| "--isolate".to_owned()));
         words.push(format!("--only {scenario} --verbose"));
         words.extend((!self.command.is_empty()).then(|| format!("-- {}", report.target)));
         words.join(" ")

@@ -9,6 +9,7 @@ mod broken_peers;
 mod clients;
 mod commands;
 mod endless_replies;
+mod isolation;
 mod kill_matrix;
 #[cfg(unix)]
 mod processes;

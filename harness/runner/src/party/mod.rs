@@ -5,6 +5,7 @@ mod issuer;
 mod keystore;
 mod listener;
 mod tls;
+mod tripwire;
 mod witness;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -25,6 +26,7 @@ pub(crate) use self::issuer::Issuer;
 use self::keystore::Secrets;
 pub(crate) use self::listener::{Listener, Peer, Reply, Site, redirect, reply, reply_as};
 pub(crate) use self::tls::{Acceptors, Authority, Face};
+pub(crate) use self::tripwire::Tripwire;
 use self::witness::Mock;
 pub(crate) use self::witness::{Mark, Witness};
 use crate::Error;

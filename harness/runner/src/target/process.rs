@@ -55,6 +55,7 @@ impl Process {
         let program = if is_path { std::path::absolute(folder.join(program))? } else { program.into() };
         let mut wrapped = CommandWrap::with_new(program, |command| {
             command.args(arguments).current_dir(folder).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+            crate::isolation::bypass_proxies(command);
             for (name, value) in environment {
                 match value {
                     Some(value) => command.env(name, value),
