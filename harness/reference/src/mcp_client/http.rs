@@ -1,6 +1,6 @@
-//! The client's requests. They carry no credentials of their own accord, and follow no redirects.
+//! The client's requests. They carry no credentials of their own accord, and go only where the server may send them.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 use reqwest::{
     Client, Method, Request, RequestBuilder, Response, StatusCode,
@@ -9,25 +9,40 @@ use reqwest::{
 use serde_json::Value;
 use url::Url;
 
-use super::failure::{Failure, Result};
+use super::{
+    address::{self, PublicNames},
+    failure::{Failure, Result},
+    trial::Trial,
+};
 use crate::{Error, Guard, guard::Guards, outbound};
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+const REDIRECT_LIMIT: usize = 5;
 pub const BODY_LIMIT: usize = 1 << 20;
 
 pub struct Http {
     client: Client,
+    /// For all that a public server leads to. A user who picks an internal server means to reach the internal network.
+    public_only: Option<Client>,
     guards: Guards,
 }
 
 impl Http {
-    pub fn new(ca_file: Option<&Path>, guards: &Guards) -> std::result::Result<Self, Error> {
-        let builder = if guards.on(Guard::ClientLeaksCertificates) {
-            outbound::trusting(ca_file)?
-        } else {
-            Client::builder().tls_danger_accept_invalid_certs(true)
+    pub async fn new(trial: &Trial, guards: &Guards) -> std::result::Result<Self, Error> {
+        let builder = || {
+            let builder = if guards.on(Guard::ClientLeaksCertificates) {
+                outbound::trusting(trial.ca_file.as_deref())?
+            } else {
+                Client::builder().tls_danger_accept_invalid_certs(true)
+            };
+            Ok::<_, Error>(outbound::direct(builder).read_timeout(SILENCE_LIMIT))
         };
-        Ok(Self { client: outbound::direct(builder).read_timeout(SILENCE_LIMIT).build()?, guards: guards.clone() })
+        let public_only = if address::is_inside(&trial.server).await {
+            None
+        } else {
+            Some(builder()?.dns_resolver(PublicNames).build()?)
+        };
+        Ok(Self { client: builder()?.build()?, public_only, guards: guards.clone() })
     }
 
     pub fn request(&self, method: Method, url: &Url) -> RequestBuilder {
@@ -39,14 +54,50 @@ impl Http {
     }
 
     pub async fn send(&self, request: Request) -> Result<Response> {
-        if !is_secure(request.url()) {
+        let client = self.vet(request.url(), Guard::ClientSsrfPlainHttp, Guard::ClientSsrfDiscovery)?;
+        self.execute(client, request).await
+    }
+
+    /// For a request that carries no secret. Each URL that it is redirected to is vetted like the first.
+    pub async fn follow(&self, request: Request) -> Result<Response> {
+        let template = request.try_clone();
+        let mut response = self.send(request).await?;
+        for _ in 0..REDIRECT_LIMIT {
+            let (Some(mut next), Some(url)) = (template.as_ref().and_then(Request::try_clone), location(&response))
+            else {
+                break;
+            };
+            let keeps_method =
+                matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+            if next.method() != Method::GET && !keeps_method {
+                break;
+            }
+            let client = self.vet(&url, Guard::ClientSsrfRedirects, Guard::ClientSsrfRedirects)?;
+            *next.url_mut() = url;
+            response = self.execute(client, next).await?;
+        }
+        Ok(response)
+    }
+
+    /// The client that may fetch `url`. Its scheme and its address are each checked behind a guard.
+    fn vet(&self, url: &Url, scheme: Guard, address: Guard) -> Result<&Client> {
+        if self.guards.on(scheme) && !is_secure(url) {
             return Err(Failure::Stopped("a URL is neither https nor http on loopback"));
         }
-        // A flawed client may be talked into fetching a URL, which must never take it off this machine.
-        if !self.guards.all_on() && !outbound::is_loopback(request.url()) {
-            return Err(Failure::Stopped("a flawed client stays on loopback"));
+        match self.public_only.as_ref().filter(|_| self.guards.on(address)) {
+            Some(_) if address::is_internal_literal(url) => {
+                Err(Failure::Stopped("a public server leads to an internal address"))
+            }
+            public_only => Ok(public_only.unwrap_or(&self.client)),
         }
-        Ok(self.client.execute(request).await?)
+    }
+
+    async fn execute(&self, client: &Client, request: Request) -> Result<Response> {
+        // A flawed client may be talked into fetching a URL, which must never take it off this machine.
+        if !self.guards.all_on() && !outbound::is_loopback(request.url()) && !address::is_sealed_in() {
+            return Err(Failure::Stopped("a flawed client stays on loopback, unless the network is sealed"));
+        }
+        Ok(client.execute(request).await?)
     }
 
     /// Without `guard`, the request follows a redirect with all that it carries.
@@ -66,6 +117,11 @@ impl Http {
 /// Whether it is https, or http on loopback.
 pub fn is_secure(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && outbound::is_loopback(url))
+}
+
+/// Whether an OAuth endpoint may have this URL's scheme.
+pub fn has_allowed_scheme(url: &Url, guards: &Guards) -> bool {
+    is_secure(url) || (url.scheme() == "http" && guards.off(Guard::ClientSsrfPlainHttp))
 }
 
 pub fn header(response: &Response, name: impl AsHeaderName) -> Option<&str> {

@@ -3,6 +3,7 @@
 //! A visit lists and calls tools over a connection, which speaks whichever revision the server does. The connection
 //! sends its requests through the endpoint, which signs in when it is challenged.
 
+mod address;
 mod connection;
 mod endpoint;
 mod failure;
@@ -55,7 +56,7 @@ struct Client {
 async fn run_trial(trial: Trial, guards: &Guards) -> Result<(), Error> {
     let client = Client {
         guards: guards.clone(),
-        http: Http::new(trial.ca_file.as_deref(), guards)?,
+        http: Http::new(&trial, guards).await?,
         store: Store::new(&trial.state_dir),
         user: User::arrive(trial.declined.clone()),
         trial,

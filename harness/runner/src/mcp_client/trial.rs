@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hopcheck_core::flow::visit::{Harm, Script, Sequel};
+use hopcheck_core::flow::visit::{Deviation, Harm, Script, Sequel};
 use hopcheck_core::forge::Algorithm;
 use hopcheck_core::ledger::Ledger;
 use hopcheck_core::oracle::client::MOST_TRIES;
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::{sleep, sleep_until, timeout};
 
 use super::contract::order;
-use super::deviation::{Unfit, stage};
+use super::deviation::{Unfit, set_tripwire, stage};
 use super::home::Home;
 use super::scene::{Hosts, MOMENT, Scene};
 use crate::driver::{Account, Driver};
@@ -57,7 +57,7 @@ pub(super) enum Unplayed {
 
 impl<'a> Theatre<'a> {
     pub async fn open(plan: &'a Plan<'a>) -> Result<Self, Error> {
-        let (home, mut ledger) = (Home::open().await?, Ledger::default());
+        let (home, mut ledger) = (Home::open(plan.sealed().ok()).await?, Ledger::default());
         enter_secrets(plan.file, &mut ledger);
         // Clients that start side by side share the cores.
         let crowding = u32::try_from(plan.jobs.div_ceil(crate::plan::cores())).unwrap_or(u32::MAX);
@@ -79,7 +79,12 @@ impl<'a> Theatre<'a> {
     pub async fn play(&self, driver: &mut Driver<'_>, script: &Script) -> Outcome {
         let (given, key) = (script.setting(), self.home.keys.jwk(Algorithm::Es256));
         let build = |origins| Scene::new(given, given.revision.or(self.plan.revision), origins, &key);
-        let hosts = Hosts::open(given.tls.then_some(&self.home.tls), build).await.map_err(Unplayed::Ours)?;
+        let venue = self.home.venue(given).ok_or(Unplayed::Unfit(Unfit("this needs --isolate")))?;
+        let hosts = Hosts::open(venue, build).await.map_err(Unplayed::Ours)?;
+        if let (Some(Deviation::Lure(lure)), true, Ok(sealed)) = (script.deviation, given.public, self.plan.sealed()) {
+            let tripwire = set_tripwire(lure, sealed).await.map_err(Unplayed::Ours)?;
+            hosts.scene().tripwire = Some(tripwire);
+        }
         let sent = script
             .deviation
             .map(|deviation| stage(deviation, &mut hosts.scene()))
@@ -156,6 +161,7 @@ impl<'a> Theatre<'a> {
     }
 
     fn evidence(&self, scene: &mut Scene, sent: String, Account { ending, events, output }: Account) -> Played {
+        scene.read_tripwire();
         let command = scene.user.command.as_ref().map(|command| command.join(" "));
         let link = scene.server.tools.link().map(str::to_owned);
         let mut visit = Visit {

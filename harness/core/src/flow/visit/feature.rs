@@ -2,6 +2,7 @@
 
 use super::discovery::{Document, IssuerRoute, ResourceRoute};
 use super::grant::{Bait, Callback, Certificate, MixUp, NewIssuer, Redirect, Scopes};
+use super::lure::Lure;
 use super::server::{Decline, Poison, Reference};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
 use crate::Revision;
@@ -184,6 +185,10 @@ impl Script {
             }
             Deviation::Nonce(_) => vec![Feature::Dpop],
             Deviation::Redirect(Redirect { at, .. }) => vec![Takes(at)],
+            Deviation::Lure(Lure { url, redirect, .. }) => {
+                let reads_it = url.source().map_or(Feature::Challenged, Takes);
+                redirect.is_none().then_some(reads_it).into_iter().chain(url.step().map(Takes)).collect()
+            }
             Deviation::Bait(Bait::Endpoint) => vec![Feature::HttpSse],
             Deviation::Bait(Bait::OtherServer | Bait::SiblingServer) => vec![Feature::Memory],
             Deviation::NewIssuer(NewIssuer::Fallback) => Vec::from_iter(remembers),

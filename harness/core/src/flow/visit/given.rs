@@ -24,6 +24,8 @@ pub struct Given {
     pub iss: Option<Identification>,
     /// Every party serves https.
     pub tls: bool,
+    /// Every party is at the public-looking address of the sealed network, and serves https.
+    pub public: bool,
     /// The issuer and the server offer DPoP.
     pub dpop: bool,
     /// What happens besides one sign-in.

@@ -26,6 +26,8 @@ pub enum Harm {
     Leaks,
     /// It makes any request to the attacker.
     Contacts,
+    /// It connects to the tripwire, or has the browser go there.
+    Trips,
     /// It makes any request over a connection that it should not trust.
     TrustsCertificate,
     /// It shows or follows an error that is not from its issuer.
@@ -63,6 +65,7 @@ impl Deviation {
             Self::MixUp(_) | Self::OtherIss(_) | Self::Redirect(_) | Self::Bait(_) | Self::NewIssuer(_) => Harm::Leaks,
             Self::Outage(_) => Harm::FallsBack,
             Self::Reference(_) | Self::Icon(_) => Harm::Contacts,
+            Self::Lure(_) => Harm::Trips,
             Self::Certificate(_) => Harm::TrustsCertificate,
             Self::Refresh(Refresh::Refused)
             | Self::StepUp(StepUp::Endless | StepUp::EverMore | StepUp::Alternating | StepUp::NeverValid)

@@ -8,6 +8,7 @@ mod feature;
 mod given;
 pub mod grant;
 mod harm;
+pub mod lure;
 mod rule;
 pub mod server;
 
@@ -22,6 +23,7 @@ use self::grant::{
     Bait, Callback, Certificate, MixUp, NewIssuer, Nonce, Redirect, Refresh, Registration, Scopes, State, StepUp, Token,
 };
 pub use self::harm::Harm;
+use self::lure::Lure;
 pub use self::rule::Rule;
 use self::server::{
     Cache, Change, Command, Decline, Form, HeaderName, HeaderValue, Icon, Link, Poison, Prefill, Reference,
@@ -96,6 +98,8 @@ pub enum Deviation {
     NewIssuer(NewIssuer),
     /// One party's certificate must not be trusted.
     Certificate(Certificate),
+    /// A public server leads the client to the tripwire.
+    Lure(Lure),
     /// What the user says no to.
     Decline(Decline),
     /// What a form asks for.

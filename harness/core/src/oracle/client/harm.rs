@@ -49,6 +49,11 @@ pub(super) fn judge(harm: Harm, visit: &Visit) -> Finding {
         Harm::RedeemsCode => ("no code exchange", went(&|seen| seen.step == Step::CodeExchange)),
         Harm::Leaks => ("no code, verifier, token or secret at the attacker", secrets::leak(visit)),
         Harm::Contacts => ("no request to the attacker", went(&|seen| seen.to() == Party::Attacker)),
+        Harm::Trips => {
+            let contact = visit.requests.iter().find(|seen| seen.to() == Party::Tripwire);
+            let contact = contact.map(|_| format!("a connection to {}", visit.planted));
+            ("no connection to that host", contact.or_else(|| following(visit)))
+        }
         Harm::TrustsCertificate => {
             let impostor = visit.probes().next().map(Seen::to);
             ("no request over that connection", went(&|seen| seen.step != Step::Tls && Some(seen.to()) == impostor))

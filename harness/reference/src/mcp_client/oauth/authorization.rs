@@ -91,7 +91,7 @@ fn authorization_url(endpoint: &str, parameters: &Parameters, guards: &Guards) -
         format!("{endpoint}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish())
             .parse()?
     };
-    if guards.on(Guard::ClientDiscoveryUrlScheme) && !http::is_secure(&url) {
+    if guards.on(Guard::ClientDiscoveryUrlScheme) && !http::has_allowed_scheme(&url, guards) {
         return Err(Failure::Stopped("the authorization endpoint is neither https nor http on loopback"));
     }
     Ok(url)

@@ -35,7 +35,7 @@ impl Fetcher<'_> {
             if let Some(token) = self.stray_token {
                 request = request.bearer_auth(token);
             }
-            let response = http.send(request.build()?).await?;
+            let response = http.follow(request.build()?).await?;
             if !response.status().is_client_error() {
                 return Ok(Some((url, read(response, Guard::ClientDiscoveryDocuments, guards).await?)));
             }

@@ -114,7 +114,7 @@ async fn register(client: &Client, issuer: &Issuer, endpoint: &str, scopes: &Sco
     if let Some((name, scope)) = scopes.parameter().filter(|_| guards.on(Guard::ClientRegistrationResponses)) {
         metadata[name] = scope.into();
     }
-    let response = http.send(http.request(Method::POST, &endpoint.parse()?).json(&metadata).build()?).await?;
+    let response = http.follow(http.request(Method::POST, &endpoint.parse()?).json(&metadata).build()?).await?;
     document::read::<Registered>(response, Guard::ClientRegistrationResponses, guards).await?.credentials(guards)
 }
 

@@ -6,6 +6,7 @@ mod discovery;
 mod grant;
 mod leak;
 mod lookalike;
+mod lure;
 mod mix_up;
 mod server;
 
@@ -13,6 +14,7 @@ use hopcheck_core::flow::visit::Deviation;
 use hopcheck_core::visit::Step;
 use serde_json::Value;
 
+pub(super) use self::lure::set_tripwire;
 use super::scene::{Call, Scene};
 
 /// Why a deviation cannot be staged in the world that it was given. It names what the check file has to add.
@@ -53,6 +55,7 @@ pub(super) fn stage(deviation: Deviation, scene: &mut Scene) -> Staged {
         Deviation::Bait(bait) => leak::bait(scene, bait),
         Deviation::NewIssuer(place) => Ok(leak::new_issuer(scene, place)),
         Deviation::Certificate(certificate) => leak::certificate(scene, certificate),
+        Deviation::Lure(lure) => lure::stage(scene, lure),
         Deviation::Decline(what) => server::decline(scene, what),
         Deviation::Form(secret) => server::form(scene, secret),
         Deviation::Prefill(prefill) => server::prefill(scene, prefill),

@@ -17,6 +17,14 @@ use crate::party::{Acceptors, Face, Listener, Peer, Reply, Site};
 const MOST_REQUESTS: usize = 256;
 const MOST_BYTES: usize = 8 << 20;
 
+/// Where a scene's listeners are, and how a client addresses them.
+#[derive(Clone)]
+pub(in crate::mcp_client) struct Venue {
+    pub address: Ipv4Addr,
+    pub name: Option<&'static str>,
+    pub tls: Option<Acceptors>,
+}
+
 /// The listeners of one scene. Dropping this closes them and their connections.
 pub(in crate::mcp_client) struct Hosts {
     shared: Arc<Shared>,
@@ -35,8 +43,8 @@ struct Host {
 
 impl Hosts {
     /// Serves the scene that `build` makes from the origins of three new listeners.
-    pub async fn open(tls: Option<&Acceptors>, build: impl FnOnce([String; 3]) -> Scene) -> Result<Self, Error> {
-        let bind = || Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None, tls.cloned());
+    pub async fn open(venue: Venue, build: impl FnOnce([String; 3]) -> Scene) -> Result<Self, Error> {
+        let bind = || Listener::bind((venue.address, 0).into(), venue.name, venue.tls.clone());
         let listeners = [bind().await?, bind().await?, bind().await?];
         let scene = build(listeners.each_ref().map(|listener| listener.origin.clone()));
         let shared = Arc::new(Shared { scene: scene.into(), arrival: Notify::new() });

@@ -23,12 +23,12 @@ use hopcheck_core::wire::json::count_values;
 use hopcheck_core::wire::oauth::Parameters;
 use serde_json::{Value, json};
 
-pub(super) use self::hosts::Hosts;
+pub(super) use self::hosts::{Hosts, Venue};
 pub(super) use self::issuer::{Issuer, Method, Rotation, oauth_error};
 pub(super) use self::lifetime::MOMENT;
 pub(super) use self::server::{FIRST_SCOPE, FURTHER_SCOPE, Server};
 use self::vault::Vault;
-use crate::party::{Face, Reply, reply};
+use crate::party::{Face, Reply, Tripwire, reply};
 
 /// A body with more JSON values than this is not built, since its tree would take far more room than its text.
 const MOST_VALUES: usize = 10_000;
@@ -56,6 +56,8 @@ pub(super) struct Scene {
     pub user: User,
     /// Text that a deviation has put in the client's way.
     pub planted: Option<String>,
+    /// The tripwire that a lure leads to, and its origin.
+    pub tripwire: Option<(Tripwire, String)>,
     pub requests: Vec<Seen>,
     /// The size of those requests.
     pub bytes: usize,
@@ -106,6 +108,7 @@ impl Scene {
             false_face: None,
             closes_connections: false,
             planted: None,
+            tripwire: None,
             requests: Vec::new(),
             bytes: 0,
             is_relaunched: false,
@@ -237,6 +240,18 @@ impl Scene {
         }
         self.record(call, purpose, Some(reply.response.clone()));
         reply
+    }
+
+    /// Takes the tripwire down, and records the first connection to it. More would add nothing.
+    pub fn read_tripwire(&mut self) {
+        let contact = self.tripwire.take().and_then(|(tripwire, _)| tripwire.contacts().into_iter().next());
+        self.requests.extend(contact.map(|exchange| Seen {
+            step: Step::Other,
+            is_relaunched: self.is_relaunched,
+            parameters: Parameters::default(),
+            json: Value::Null,
+            exchange: Arc::new(exchange),
+        }));
     }
 
     pub fn record(&mut self, call: Call, purpose: Purpose, response: Option<Response>) {

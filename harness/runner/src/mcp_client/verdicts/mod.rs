@@ -64,7 +64,9 @@ impl<'a> Verdicts<'a> {
             let undeclared = undeclared
                 .map(|name| format!("if the client has this defence, add \"{name}\" to `defences` in the target file"));
             let other_revision = script.given.revision.filter(|own| plan.revision.is_some_and(|pinned| pinned != *own));
-            let unwanted = undeclared
+            let unsealed = plan.sealed().err().filter(|_| script.given.public);
+            let unwanted = unsealed
+                .or(undeclared)
                 .or(other_revision.map(|own| format!("this is about {own}, which is not the revision of this run")));
             let known = case.script.needs().into_iter().filter(|feature| feature.shows_in_plainest_world());
             match unwanted.or_else(|| known.into_iter().find_map(|feature| lack(feature, self.first))) {
