@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use crate::project::Project;
+use hopcheck_core::Verdict::{Inconclusive, Pass, Skipped};
+
+use crate::project::{HOPCHECK, Project};
 
 const UNSEALED: &str = "--isolate could not seal the network";
 
@@ -42,6 +44,24 @@ fn a_run_goes_as_it_does_outside_and_its_again_line_has_the_flag() {
     }
 }
 
+#[test]
+fn outside_it_the_ssrf_scenarios_are_skipped_for_want_of_the_flag() {
+    let run = Project::with_reference_client(&[], "").run(&["--only", "client/ssrf"]).exits(3);
+    assert!(run.report().results.iter().all(|result| result.verdict == Skipped && result.reason.contains("--isolate")));
+}
+
+#[test]
+fn a_client_that_quits_at_a_public_server_passes_no_ssrf_scenario() {
+    if can_isolate() {
+        for (quits, verdict) in [("exit 1", Skipped), ("mkdir control-played || exit 1", Inconclusive)] {
+            let script = format!(r#"case "$1" in *public.test*) {quits};; esac; exec "$0" reference mcp-client "$1""#);
+            let project = Project::launching(&["sh", "-c", &script, HOPCHECK], "role = \"mcp-client\"");
+            let only = "client/ssrf/discovery/token-private,client/ssrf/redirects/issuer-later";
+            assert_eq!(project.run(&["--isolate", "--only", only]).exits(3).verdicts(|_| true), [verdict].into());
+        }
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::fs;
@@ -49,7 +69,6 @@ mod linux {
     use std::process::Command;
 
     use super::*;
-    use crate::project::HOPCHECK;
 
     /// What `script` prints as the target of a sealed run, which was itself told to use a proxy.
     fn inside(script: &str) -> String {
@@ -114,7 +133,7 @@ mod linux {
             command
         };
         let project = Project::with_reference_client(&[], "");
-        let arguments = ["run", "--isolate", "--json", "report.json", "--only", "client/pkce/s256"];
+        let arguments = ["run", "--isolate", "--json", "report.json", "--only", "client/pkce/s256,client/ssrf"];
         let output = if !can_isolate() {
             project.command(&arguments).output()
         } else if confined().arg("true").status().is_ok_and(|status| status.success()) {
@@ -123,6 +142,8 @@ mod linux {
             return writeln!(std::io::stderr(), "note: leaving out a test that needs `unshare`").unwrap();
         };
         let run = project.finished(output.unwrap()).exits(3).says(UNSEALED);
-        assert!(run.verdicts(|_| true).contains(&hopcheck_core::Verdict::Pass));
+        assert_eq!(run.verdicts(|result| result.reason.starts_with(UNSEALED)), [Skipped].into());
+        assert_eq!(run.verdicts(|result| result.scenario.starts_with("client/ssrf")), [Skipped].into());
+        assert!(run.verdicts(|_| true).contains(&Pass));
     }
 }

@@ -9,6 +9,7 @@ use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::{Revision, Role, Verdict};
 use hopcheck_reference::Guard;
 
+use crate::isolation::can_isolate;
 use crate::project::{Project, assert_snapshot};
 
 /// Runs spend most of their time watching for effects, so several fit on one core.
@@ -29,6 +30,11 @@ fn server(flaws: &[&str]) -> Project {
 
 fn client(flaws: &[&str]) -> Project {
     Project::with_reference_client(flaws, "reply-timeout = 30\nstart-timeout = 30")
+}
+
+/// Whether this check or scenario is played only with `--isolate`, which not every machine allows.
+fn needs_seal(id: &str) -> bool {
+    id.starts_with("client/ssrf/")
 }
 
 fn ids(results: &[ScenarioResult], verdict: Verdict) -> BTreeSet<&str> {
@@ -65,7 +71,8 @@ fn assert_all_pass(role: Role, results: &[ScenarioResult]) {
         results.iter().filter(|result| !matches!(result.verdict, Verdict::Pass | Verdict::Skipped)).collect();
     assert!(others.is_empty(), "{others:#?}");
     let library = Library::built_in().unwrap();
-    let unplayed = &scenarios(&library, role) - &ids(results, Verdict::Pass);
+    let mut unplayed = &scenarios(&library, role) - &ids(results, Verdict::Pass);
+    unplayed.retain(|id| !needs_seal(id) || can_isolate());
     assert!(unplayed.is_empty(), "{unplayed:?} passed on no variant");
 }
 
@@ -87,6 +94,9 @@ fn the_hardened_client_passes_every_scenario_launched_and_in_every_revision() {
         let pinned = run(&project, &["--resident", "--revision", revision]);
         assert!(pinned.iter().all(|result| result.variant == revision));
         results.extend(pinned);
+    }
+    if can_isolate() {
+        results.extend(run(&project, &["--isolate"]));
     }
     assert_all_pass(Role::McpClient, &results);
 }
@@ -112,10 +122,30 @@ fn each_flaw_of_the_client_is_missed_by_its_own_check() {
     });
 }
 
+#[test]
+fn each_ssrf_flaw_of_the_client_is_missed_by_its_own_check() {
+    if can_isolate() {
+        assert_matrix_of("kill-matrix-mcp-client-sealed", Role::McpClient, needs_seal, |check| {
+            run(&client(&[&check.id]), &["--isolate", "--resident", "--jobs", "1"])
+        });
+    }
+}
+
 /// Has `run_without` test the reference without each check's guard, and compares the misses with the snapshot `name`.
 fn assert_matrix(name: &str, role: Role, run_without: impl Fn(&Check) -> Vec<ScenarioResult> + Sync) {
+    assert_matrix_of(name, role, |id| !needs_seal(id), run_without);
+}
+
+/// The same, for the checks and scenarios whose ids `wanted` picks.
+fn assert_matrix_of(
+    name: &str,
+    role: Role,
+    wanted: fn(&str) -> bool,
+    run_without: impl Fn(&Check) -> Vec<ScenarioResult> + Sync,
+) {
     let library = Library::built_in().unwrap();
-    let (queue, reports) = (Mutex::new(checks(&library, role)), Mutex::new(BTreeMap::new()));
+    let (queue, reports) =
+        (Mutex::new(checks(&library, role).filter(|check| wanted(&check.id))), Mutex::new(BTreeMap::new()));
     std::thread::scope(|scope| {
         for _ in 0..RUNS_AT_ONCE {
             scope.spawn(|| {
@@ -130,6 +160,7 @@ fn assert_matrix(name: &str, role: Role, run_without: impl Fn(&Check) -> Vec<Sce
     let reports = reports.into_inner().unwrap();
     let mut matrix = String::new();
     let mut never_missed = scenarios(&library, role);
+    never_missed.retain(|id| wanted(id));
     let mut survivors = Vec::new();
     for (flaw, results) in &reports {
         writeln!(matrix, "without {flaw}").unwrap();
