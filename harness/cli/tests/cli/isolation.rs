@@ -21,9 +21,13 @@ pub fn can_isolate() -> bool {
     });
     let Some(why) = &*OBSTACLE else { return true };
     assert!(REFUSALS.iter().any(|refusal| why.contains(refusal)), "{why}");
-    // The test harness would keep back what `eprintln!` prints.
-    writeln!(std::io::stderr(), "note: leaving out what needs --isolate: {why}").unwrap();
+    note(&format!("leaving out what needs --isolate: {why}"));
     false
+}
+
+/// The test harness would keep back what `eprintln!` prints.
+fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "note: {text}");
 }
 
 #[test]
@@ -139,7 +143,7 @@ mod linux {
         } else if confined().arg("true").status().is_ok_and(|status| status.success()) {
             confined().arg(HOPCHECK).args(arguments).current_dir(project.path("")).output()
         } else {
-            return writeln!(std::io::stderr(), "note: leaving out a test that needs `unshare`").unwrap();
+            return note("leaving out a test that needs `unshare`");
         };
         let run = project.finished(output.unwrap()).exits(3).says(UNSEALED);
         assert_eq!(run.verdicts(|result| result.reason.starts_with(UNSEALED)), [Skipped].into());
