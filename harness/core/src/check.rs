@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::catalog::{Requirement, Standing};
 use crate::flow::{Flow, FlowTable, Overrides};
 use crate::source::{FileError, Source, unknown};
+use crate::target::TargetFile;
 use crate::{Expect, Level, Revision, Role};
 
 pub(crate) static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -122,9 +123,11 @@ fn cited(ids: &[String]) -> Result<Vec<&'static Requirement>, String> {
 
 impl Scenario {
     /// The strongest of its requirements for a target, or `None` if none of them binds that target.
-    pub fn standing(&self, revision: Revision, implements: &[String]) -> Option<Standing> {
+    pub fn standing(&self, revision: Revision, target: &TargetFile) -> Option<Standing> {
+        let binds = |row: &&&Requirement| row.role != Role::OauthProxy.as_str() || target.role == Role::OauthProxy;
+        let rows = self.requirements.iter().filter(binds);
         // `max_by_key` keeps the last of equals, and the first requirement is the one to name.
-        let standings = self.requirements.iter().rev().filter_map(|row| row.standing(revision, implements));
+        let standings = rows.rev().filter_map(|row| row.standing(revision, &target.implements));
         let strongest = standings.max_by_key(|standing| standing.level);
         match (self.ceiling, strongest) {
             (Some(Level::Hardening), _) => Some(Standing::HARDENING),

@@ -21,6 +21,8 @@ keywords! {
         Target = "target",
         /// Our MCP server.
         Server = "server",
+        /// The site of the honest user's client: its callback, and its metadata document.
+        Client = "client",
         /// Our authorization server.
         Issuer = "issuer",
         /// Our downstream API.
@@ -58,6 +60,12 @@ pub enum Goal {
     Result(u64),
     /// The result of an earlier request with this id, on another stream than the one that first carried it.
     Replay(u64),
+    /// A JSON answer in which this member is text or `true`.
+    Member(&'static str),
+    /// A browser's arrival at a client, with a code or an access token.
+    Code,
+    /// A browser's arrival at a client, with anything.
+    Callback,
 }
 
 /// HTTP headers in their order on the wire, with names in lower case.

@@ -105,7 +105,7 @@ fn result(
     variant: String,
     ruling: &Ruling,
 ) -> ScenarioResult {
-    let Standing { level, basis } = scenario.standing(revision, &plan.file.implements).unwrap_or(Standing::HARDENING);
+    let Standing { level, basis } = scenario.standing(revision, plan.file).unwrap_or(Standing::HARDENING);
     ScenarioResult {
         scenario: scenario.id.clone(),
         title: scenario.title.clone(),

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::encoding::{AsBigEndian, AsDer};
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::rsa::KeySize;
@@ -13,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::source::keywords;
+use crate::wire::jws::thumbprint;
 
 /// Making, encoding and using our own well-formed keys fails only if memory or randomness runs out.
 const SOUND: &str = "operations on our own keys succeed";
@@ -146,7 +146,6 @@ impl KeyRing {
     /// The public key as a JWK. Its `kid` is its RFC 7638 thumbprint, so a new key never hides under an old id.
     pub fn jwk(&self, algorithm: Algorithm) -> Value {
         let encode = |bytes: &[u8]| URL_SAFE_NO_PAD.encode(bytes);
-        // The thumbprint needs exactly these members, in this order.
         let mut jwk = match algorithm {
             Algorithm::Es256 => {
                 let (x, y) = self.ecdsa.public_key().as_ref()[1..].split_at(32);
@@ -161,7 +160,7 @@ impl KeyRing {
                 json!({"e": e, "kty": "RSA", "n": n})
             }
         };
-        jwk["kid"] = encode(digest(&SHA256, jwk.to_string().as_bytes()).as_ref()).into();
+        jwk["kid"] = thumbprint(&jwk).into();
         jwk["alg"] = algorithm.as_str().into();
         jwk["use"] = "sig".into();
         jwk

@@ -18,7 +18,7 @@ pub fn failed_control(flow: &Flow, step: &Exchange) -> Ruling {
     if !(flow.is_optional() && is_definite) {
         return Ruling::Unclear(format!("the control failed: {}", step.account()));
     }
-    let advice = if step.status() == Some(403) {
+    let advice = if step.status() == Some(403) && !flow.is_oauth() {
         "; if it needs a scope, add that to `token.scopes` in the target file"
     } else {
         ""

@@ -6,6 +6,7 @@ mod control;
 mod discovery;
 mod identifiers;
 mod listing;
+pub mod oauth;
 mod operation;
 mod refusal;
 #[cfg(test)]
@@ -42,10 +43,14 @@ pub struct Setting {
     pub revision: Revision,
     /// The identifiers that it goes by.
     pub resources: Vec<String>,
-    /// The issuer that it trusts.
+    /// The issuer that it trusts, or is.
     pub issuer: String,
     /// Whether any request needs a scope.
     pub uses_scopes: bool,
+    /// The metadata of a target that issues tokens, or `null`.
+    pub metadata: serde_json::Value,
+    /// The RFCs that it declares or advertises.
+    pub implements: Vec<String>,
 }
 
 /// A ruling, and what it was measured against.
@@ -67,6 +72,7 @@ fn skipped(reason: impl Into<String>) -> Ruling {
 /// Rules on one scenario.
 pub fn judge(expect: Expect, evidence: Evidence<'_>) -> Judgement {
     let (expected, ruled) = match evidence.flow {
+        flow if flow.is_oauth() => oauth::judge(expect, evidence),
         Flow::Call(Script { rule: Some(rule), .. })
         | Flow::FollowUp(Script { rule: Some(rule), .. })
         | Flow::Transport(Script { rule: Some(rule), .. }) => refusal::judge(*rule, evidence),

@@ -1,5 +1,6 @@
 //! The target file: how to reach the implementation under test, and what it needs.
 
+mod oauth;
 mod operation;
 pub mod placeholder;
 mod validate;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 use url::Url;
 
+pub use oauth::{Account, Accounts, AuthorizationSettings, ListedClient, LoginSettings};
 pub use operation::{Handle, Operation};
 
 use crate::Role;
@@ -36,9 +38,9 @@ pub struct TargetFile {
     /// The defences that a client has although no specification demands them.
     #[serde(default)]
     pub defences: Vec<Defence>,
-    /// The endpoint of a target that is already running.
+    /// The endpoint of a target that is already running. For an authorization server, that is its issuer identifier.
     pub url: Option<Url>,
-    /// The endpoint's path on a launched target.
+    /// The path of that endpoint on a launched target.
     pub path: Option<String>,
     /// Whether a launched server serves https, or a client needs every party to.
     #[serde(default)]
@@ -75,6 +77,18 @@ pub struct TargetFile {
     /// What hopcheck may call. The first is the request that most scenarios make.
     #[serde(default)]
     pub operations: IndexMap<String, Operation>,
+    /// What to ask of a target that issues tokens.
+    #[serde(default)]
+    pub authorization: AuthorizationSettings,
+    /// How to get through its pages.
+    #[serde(default)]
+    pub login: LoginSettings,
+    /// Who signs in there.
+    #[serde(default)]
+    pub accounts: Accounts,
+    /// The clients that it knows already.
+    #[serde(default)]
+    pub clients: IndexMap<String, ListedClient>,
 }
 
 /// The `[issuer]` table.

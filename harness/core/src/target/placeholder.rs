@@ -49,8 +49,11 @@ impl Variable {
     pub fn is_for(self, role: Role) -> bool {
         match self {
             Self::RedirectUri | Self::CimdUrl => role == Role::McpClient,
-            Self::Port | Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => role != Role::McpClient,
-            Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
+            Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => {
+                !matches!(role, Role::McpClient | Role::AuthServer)
+            }
+            Self::ClientId | Self::ClientSecret => role != Role::AuthServer,
+            Self::Port | Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
             _ => true,
         }
     }

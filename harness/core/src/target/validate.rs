@@ -48,6 +48,7 @@ pub(super) fn keys<'a>(role: Role, mut keys: impl Iterator<Item = &'a String>) -
     const CLIENTS: [&str; 2] = ["resident", "defences"];
     keys.try_for_each(|key| {
         let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == (role == Role::McpClient);
+        let applies = applies && !(role == Role::AuthServer && key == "issuer");
         require(applies, &[key], &format!("`{key}` does not apply to the role `{role}`"))
     })
 }
@@ -79,6 +80,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let is_host = file.issuer.host.as_ref().is_none_or(|host| url::Host::parse(host).is_ok());
     require(is_host, &["issuer", "host"], "expected a host name or an address, with no scheme or port")?;
     token(file)?;
+    authorization(file)?;
     if let Some((name, _)) = file.operations.first().filter(|(_, first)| first.handle.is_some()) {
         return Err((
             vec!["operations", name, "handle"],
@@ -160,6 +162,31 @@ fn token(file: &TargetFile) -> Result<(), Mistake<'_>> {
     )?;
     let are_single = token.scopes.iter().flatten().all(|scope| scope.split_whitespace().count() == 1);
     require(are_single, &["token", "scopes"], "give each scope as a string of its own")
+}
+
+fn authorization(file: &TargetFile) -> Result<(), Mistake<'_>> {
+    const OURS: [&str; 6] = ["client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method"];
+    let settings = &file.authorization;
+    let are_single = settings.scopes.iter().flatten().all(|scope| scope.split_whitespace().count() == 1);
+    require(are_single, &["authorization", "scopes"], "give each scope as a string of its own")?;
+    let is_url = settings.resource.as_ref().is_none_or(|resource| url::Url::parse(resource).is_ok());
+    require(is_url, &["authorization", "resource"], "expected an absolute URI")?;
+    for name in settings.parameters.keys() {
+        let advice = match name.as_str() {
+            "scope" => "set `authorization.scopes` instead",
+            "resource" => "set `authorization.resource` instead",
+            name if OURS.contains(&name) => "leave it out",
+            _ => continue,
+        };
+        return Err((vec!["authorization", "parameters", name], format!("scenarios change `{name}` themselves; {advice}")));
+    }
+    let [user, attacker] = [&file.accounts.user, &file.accounts.attacker].map(|account| account.as_ref()?.username.as_ref());
+    require(user.is_none() || user != attacker, &["accounts", "attacker", "username"], "the attacker needs an account of their own")?;
+    file.clients.iter().try_for_each(|(name, client)| {
+        require(!client.id.is_empty(), &["clients", name, "id"], "the id is empty")?;
+        require(client.secret.as_deref() != Some(""), &["clients", name, "secret"], "leave `secret` out for a public client")?;
+        require(client.has_absolute_redirect(), &["clients", name, "redirect-uri"], "expected an absolute URI")
+    })
 }
 
 fn operation<'a>(file: &'a TargetFile, name: &'a str, operation: &'a Operation) -> Result<(), Mistake<'a>> {

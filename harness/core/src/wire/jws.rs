@@ -1,4 +1,4 @@
-//! A JWT that a target signed: a DPoP proof or a client assertion.
+//! A JWT that a target signed: an access token, a DPoP proof or a client assertion.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -25,6 +25,12 @@ impl<'a> Jws<'a> {
         Some(Self { header: json(header)?, claims: json(claims)?, message, signature })
     }
 
+    /// Whether it is typed as RFC 9068 asks.
+    pub fn is_access_token(&self) -> bool {
+        let media_type = self.header["typ"].as_str().unwrap_or_default().to_ascii_lowercase();
+        media_type.trim_start_matches("application/") == "at+jwt"
+    }
+
     /// Whether the public key `jwk` signed it. A shared secret proves nothing, so none counts.
     pub fn is_signed_by(&self, jwk: &Value) -> bool {
         let verify = || {
@@ -40,6 +46,11 @@ impl<'a> Jws<'a> {
 /// The members of `jwk` that say which public key it is (RFC 7638 section 3.2).
 pub fn public_members(jwk: &Value) -> Value {
     ["crv", "e", "kty", "n", "x", "y"].into_iter().filter_map(|name| Some((name, jwk.get(name)?.clone()))).collect()
+}
+
+/// The RFC 7638 thumbprint of `jwk`.
+pub fn thumbprint(jwk: &Value) -> String {
+    super::oauth::s256(&public_members(jwk).to_string())
 }
 
 #[cfg(test)]

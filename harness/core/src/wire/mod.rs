@@ -1,9 +1,12 @@
 //! Readers for what a target sends. None of them can panic, and each takes time in proportion to its input.
 
 pub mod challenge;
+pub mod encoded;
 pub mod events;
+mod grant;
 pub mod json;
 pub mod jws;
 pub mod oauth;
 pub mod outcome;
+pub mod page;
 pub mod schema;

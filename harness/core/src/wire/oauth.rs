@@ -11,17 +11,20 @@ use crate::transcript::Request;
 /// No OAuth request has this many, and each takes far more room than its text.
 const MOST: usize = 1000;
 
-/// The parameters of a request's query and then of its form, with any repeats.
+/// The parameters of a request's query, its fragment and its form, with any repeats.
 #[derive(Debug, Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
 
 impl Parameters {
     /// Those of `request`.
     pub fn of(request: &Request) -> Self {
-        let query = request.url.split_once('?').map_or("", |(_, query)| query);
+        let (url, fragment) = request.url.split_once('#').unwrap_or((&request.url, ""));
+        let query = url.split_once('?').map_or("", |(_, query)| query);
+        // A server that appends its query to a redirect URI with a fragment puts it inside that fragment.
+        let fragment = fragment.split_once('?').map_or(fragment, |(_, query)| query);
         let form = if request.headers.has_media_type("application/json") { "" } else { &request.body };
         Self(
-            [query, form]
+            [query, fragment, form]
                 .into_iter()
                 .flat_map(|text| form_urlencoded::parse(text.as_bytes()).into_owned())
                 .take(MOST)

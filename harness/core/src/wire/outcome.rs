@@ -5,6 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use super::oauth::Parameters;
 use crate::transcript::{Exchange, Goal};
 
 /// What became of a request.
@@ -33,11 +34,16 @@ fn result_of(message: &Value) -> Option<&Value> {
 }
 
 impl Goal {
+    fn is_oauth(&self) -> bool {
+        matches!(self, Self::Member(_) | Self::Code | Self::Callback)
+    }
+
     /// Whether `message` settles the request, so that there is no need to read on.
     pub fn is_settled_by(&self, message: &Value) -> bool {
         let is_response = (result_of(message).is_some() || message.get("error").is_some()) && message["id"] != ASIDE;
         match self {
             Self::Acknowledgement | Self::Stream => is_response,
+            Self::Member(_) | Self::Code | Self::Callback => false,
             Self::Replay(id) => is_response && message["id"] == *id,
             Self::Result(_) => is_response || is_under_way(message),
         }
@@ -88,6 +94,9 @@ impl Exchange {
 
     /// What became of the request.
     pub fn outcome(&self) -> Outcome {
+        if self.goal.is_oauth() {
+            return self.grant_outcome();
+        }
         let Some(response) = &self.response else { return Outcome::Unanswered };
         let has_data = self.marker.as_ref().map_or_else(|| self.has_succeeded(), |marker| self.shows(marker));
         let served = has_data || self.answer().is_some_and(is_under_way);
@@ -101,7 +110,7 @@ impl Exchange {
             (_, Goal::Acknowledgement) => Outcome::Served,
             (_, Goal::Stream) if response.headers.has_media_type("text/event-stream") => Outcome::Served,
             (_, Goal::Replay(_)) => Outcome::Refused,
-            (_, Goal::Stream | Goal::Result(_)) => Outcome::Unanswered,
+            _ => Outcome::Unanswered,
         }
     }
 
@@ -114,6 +123,7 @@ impl Exchange {
     pub fn summary(&self) -> String {
         let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };
         let detail = match (self.outcome(), &self.goal) {
+            (_, Goal::Member(_) | Goal::Code | Goal::Callback) => return self.grant_summary(status),
             (Outcome::Served, Goal::Stream) => "opening a stream".to_owned(),
             (Outcome::Served, Goal::Replay(_)) => "with the earlier request's result".to_owned(),
             (Outcome::Served, Goal::Acknowledgement) => return status.to_string(),
@@ -140,7 +150,9 @@ impl Exchange {
 
     /// The request and its outcome, with the target's own words for a refusal.
     pub fn account(&self) -> String {
-        let words = self.explanation().map(|words| format!(" ({:?})", &words[..words.floor_char_boundary(200)]));
+        let in_callback = self.is_arrival().then(|| Parameters::of(&self.request));
+        let words = self.explanation().or_else(|| in_callback.as_ref()?.get("error_description"));
+        let words = words.map(|words| format!(" ({:?})", &words[..words.floor_char_boundary(200)]));
         format!("{} got {}{}", self.label, self.summary(), words.unwrap_or_default())
     }
 

@@ -70,7 +70,7 @@ impl<'a, P: Player> Bench<'a, P> {
         let (plan, revision) = (self.scribe.plan, self.setting.revision);
         if scenario.flow.is_slow() && !plan.slow {
             Some(Ruling::Skipped("this waits for a token to expire; run with --slow".to_owned()))
-        } else if scenario.flow.is_formality() && scenario.standing(revision, &plan.file.implements).is_none() {
+        } else if scenario.flow.is_formality() && scenario.standing(revision, plan.file).is_none() {
             Some(Ruling::Skipped(format!("{} {revision} has no such rule", revision.protocol())))
         } else {
             None

@@ -83,6 +83,8 @@ impl Player for Profile {
             resources: union([world.identifier(), variant.endpoint.to_string()], world.file.token.audience.clone()),
             issuer: world.forge().issuer.clone(),
             uses_scopes: !self.base_scopes.is_empty(),
+            metadata: serde_json::Value::Null,
+            implements: world.file.implements.clone(),
         }
     }
 
