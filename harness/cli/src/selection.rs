@@ -64,12 +64,16 @@ fn add_folder(library: &mut Library, folder: &Path) -> Result<(), Error> {
 }
 
 impl Filter {
-    pub fn apply<'a>(&self, library: &'a Library, role: Option<Role>) -> Result<Vec<(&'a Check, &'a Scenario)>, Error> {
+    pub fn apply<'a>(
+        &self,
+        library: &'a Library,
+        is_for: impl Fn(Role) -> bool,
+    ) -> Result<Vec<(&'a Check, &'a Scenario)>, Error> {
         self.only.iter().chain(&self.skip).try_for_each(|pattern| library.validate(pattern)).map_err(Error::Usage)?;
         let matches =
             |patterns: &[String], scenario: &Scenario| patterns.iter().any(|pattern| scenario.is_under(pattern));
         let is_wanted = |(check, scenario): &(&Check, &Scenario)| {
-            role.is_none_or(|role| check.roles.contains(&role))
+            check.roles.iter().any(|role| is_for(*role))
                 && (self.only.is_empty() || matches(&self.only, scenario))
                 && !matches(&self.skip, scenario)
         };

@@ -48,6 +48,8 @@ impl Ledger {
         for spelling in [secret, &in_form, &in_json[1..in_json.len() - 1]] {
             let Some(prefix) = spelling.as_bytes().first_chunk() else { continue };
             let entries = self.by_prefix.entry(*prefix).or_default();
+            // What was only to be redacted becomes evidence once it is known to be an issued secret.
+            entries.retain(|entry| entry.spelling != spelling || entry.is_issued || !is_issued);
             if entries.iter().all(|entry| entry.spelling != spelling) {
                 entries.push(Entry { spelling: spelling.to_owned(), label: label.to_owned(), is_issued });
             }

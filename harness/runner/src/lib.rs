@@ -2,10 +2,14 @@
 //!
 //! [`run`] hands the [`Plan`] to the module for the target's role.
 
+mod auth_server;
+mod browser;
 mod driver;
 mod engine;
+mod holdings;
 mod http;
 mod isolation;
+mod listening;
 mod mcp;
 mod mcp_client;
 mod mcp_server;
@@ -87,7 +91,7 @@ pub async fn run(
     let started = Instant::now();
     let Findings { target, output, results, problems } = match plan.file.role {
         Role::McpClient => mcp_client::run(plan, progress, interrupt).await?,
-        _ => mcp_server::run(plan, progress, interrupt).await?,
+        _ => listening::run(plan, progress, interrupt).await?,
     };
     Ok(Report {
         format: report::FORMAT,

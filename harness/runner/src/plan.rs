@@ -18,7 +18,7 @@ pub struct Plan<'a> {
     pub file: &'a TargetFile,
     /// The folder that the target runs in, and that its file's paths are relative to.
     pub folder: &'a Path,
-    /// The scenarios to play.
+    /// The scenarios to play, of which the target gets those for the parts that it turns out to play.
     pub scenarios: Vec<(&'a Check, &'a Scenario)>,
     /// The one revision to speak. Without it, the newest of each lifecycle that the target serves.
     pub revision: Option<Revision>,
@@ -71,6 +71,13 @@ impl<'a> Plan<'a> {
     /// Proof that the run is in the sealed network, or the reason to skip a scenario that needs it.
     pub fn sealed(&self) -> Result<Sealed, String> {
         self.isolation.sealed()
+    }
+
+    /// The same run, with only the checks for the roles that `wanted` picks.
+    pub(crate) fn narrowed(&self, wanted: impl Fn(Role) -> bool) -> Self {
+        let mut plan = self.clone();
+        plan.scenarios.retain(|(check, _)| check.roles.iter().any(|role| wanted(*role)));
+        plan
     }
 
     /// Every scenario on every variant, and on every operation where it asks for that.

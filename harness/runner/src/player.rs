@@ -24,7 +24,7 @@ pub(crate) trait Player {
     fn label(variant: &Self::Variant) -> (String, Revision);
 
     /// Whether trials can run side by side without getting in each other's way.
-    fn has_room(variant: &Self::Variant) -> bool;
+    fn has_room(&self, variant: &Self::Variant) -> bool;
 
     /// What oracles may take for granted about the variant.
     fn setting(&self, world: &World<'_>, variant: &Self::Variant) -> Setting;
@@ -49,6 +49,16 @@ pub(crate) enum Halt {
     Skip(String),
     /// An honest step was not served.
     Step(Arc<Exchange>),
+}
+
+impl Halt {
+    /// What happened, in words.
+    pub fn account(&self) -> String {
+        match self {
+            Self::Skip(reason) => reason.clone(),
+            Self::Step(step) => step.account(),
+        }
+    }
 }
 
 impl From<Arc<Exchange>> for Halt {

@@ -58,6 +58,12 @@ pub(crate) fn exchange(from: Party, purpose: Purpose, label: &str, request: Requ
     }
 }
 
+/// Notes that `exchange` was not sent, since `url` is at a host that the user has not allowed.
+pub(crate) fn stay_away(exchange: &mut Exchange, url: &Url) {
+    exchange.to = Party::Elsewhere;
+    exchange.fault = Some(format!("nothing, as hopcheck does not go there without --allow-host {}", url.authority()));
+}
+
 impl<'a> Recorder<'a> {
     pub fn new(world: &'a World<'a>, watch: Watch) -> Self {
         Self {
@@ -129,9 +135,7 @@ impl<'a> Recorder<'a> {
             request.headers.set("accept", "application/json");
             let mut fetch = exchange(Party::User, Purpose::Setup, label, request, Goal::Acknowledgement);
             if !network.allows(&url) {
-                fetch.to = Party::Elsewhere;
-                fetch.fault =
-                    Some(format!("nothing, as hopcheck does not go there without --allow-host {}", url.authority()));
+                stay_away(&mut fetch, &url);
                 return self.record(fetch);
             }
             self.perform(&connection, &mut fetch).await;

@@ -92,10 +92,14 @@ impl Scribe<'_> {
 
 /// The results of a run that stopped before it learnt what the target speaks.
 pub(crate) fn unplayed(plan: &Plan<'_>, problem: &Problem) -> Vec<ScenarioResult> {
-    let ruling = Ruling::Unclear(format!("not run: {}", problem.summary));
+    alike(plan, &Ruling::Unclear(format!("not run: {}", problem.summary)))
+}
+
+/// The same ruling on every scenario of `plan`.
+pub(crate) fn alike(plan: &Plan<'_>, ruling: &Ruling) -> Vec<ScenarioResult> {
     let variant = plan.revision.map_or("unknown", Revision::as_str);
     let revision = plan.revision.unwrap_or(Revision::Mcp20260728);
-    plan.scenarios.iter().map(|(_, scenario)| result(plan, scenario, revision, variant.to_owned(), &ruling)).collect()
+    plan.scenarios.iter().map(|(_, scenario)| result(plan, scenario, revision, variant.to_owned(), ruling)).collect()
 }
 
 fn result(

@@ -1,20 +1,24 @@
 //! Everything around the target that lasts for the whole run.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
+use hopcheck_core::Role;
 use hopcheck_core::flow::Format;
 use hopcheck_core::flow::call::{Deviation, Introspection};
-use hopcheck_core::forge::{Draft, Forge, Grant, Token, Unfit};
+use hopcheck_core::forge::header::OwnKey;
+use hopcheck_core::forge::{Algorithm, Draft, Forge, Grant, Token, Unfit};
 use hopcheck_core::ledger::{Ledger, unique};
 use hopcheck_core::target::TargetFile;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use url::Url;
 
+use crate::holdings::Holdings;
 use crate::http::Network;
 use crate::party::{Parties, now};
 use crate::target::Port;
@@ -22,6 +26,9 @@ use crate::{Error, Plan};
 
 /// A token is reused for this many seconds. The times in tokens are ten minutes or more away from now.
 const REUSE: u64 = 120;
+
+pub(crate) const USER: &str = "hopcheck-user";
+pub(crate) const OTHER_CLIENT: &str = "hopcheck-other-client";
 
 pub(crate) const NEEDS_JWT: Unfit = Unfit("this needs a JWT, and the server takes opaque tokens");
 
@@ -45,6 +52,7 @@ pub(crate) struct World<'a> {
     pub network: Network,
     pub ledger: Mutex<Ledger>,
     tokens: Mutex<HashMap<(Recipe, u64), Minted>>,
+    holdings: RefCell<Option<Holdings>>,
     started: Instant,
     scratch: TempDir,
     _port: Option<Port>,
@@ -60,6 +68,8 @@ impl<'a> World<'a> {
                 (port.endpoint(file), Some(port))
             }
         };
+        // An authorization server's `url` or `path` is its issuer's, and it may guard a resource beside that.
+        let resource = resource.join("/mcp").ok().filter(|_| file.role == Role::AuthServer).unwrap_or(resource);
         let scratch = crate::scratch()?;
         let mut ledger = Ledger::default();
         let parties = Parties::start(file, plan.folder, scratch.path(), &mut ledger).await?;
@@ -71,6 +81,7 @@ impl<'a> World<'a> {
             network,
             ledger: ledger.into(),
             tokens: Mutex::default(),
+            holdings: RefCell::default(),
             started: Instant::now(),
             scratch,
             _port: port,
@@ -85,6 +96,37 @@ impl<'a> World<'a> {
     pub fn identifier(&self) -> String {
         let url = self.resource.as_str();
         if self.resource.path() == "/" { url.trim_end_matches('/') } else { url }.to_owned()
+    }
+
+    /// The issuer identifier of a target that is one, as far as the target file tells.
+    pub fn own_issuer(&self) -> String {
+        let origin = self.resource.origin().ascii_serialization();
+        match (self.file.role, &self.file.url) {
+            (Role::AuthServer, Some(url)) => url.as_str().trim_end_matches('/').to_owned(),
+            (Role::AuthServer, None) => origin + self.file.path.as_deref().unwrap_or_default().trim_end_matches('/'),
+            _ => origin,
+        }
+    }
+
+    /// A loopback port that is ours, and so nobody else's.
+    pub fn own_port(&self) -> u16 {
+        Url::parse(&self.forge().attacker).ok().and_then(|url| url.port()).unwrap_or_default()
+    }
+
+    /// The redirect URIs of two native clients at `host`, the user's and the attacker's, on ports that are ours.
+    pub fn loopback_redirects(&self, host: &str) -> [String; 2] {
+        let users = Url::parse(&self.forge().downstream).ok().and_then(|url| url.port()).unwrap_or_default();
+        [format!("http://{host}:{users}/callback"), format!("http://{host}:{}/attacker", self.own_port())]
+    }
+
+    /// Has the target's own tokens stand in for ours from now on.
+    pub fn hold(&self, holdings: Holdings) {
+        holdings.others.iter().flatten().chain([&holdings.user]).for_each(|token| self.conceal(token));
+        self.holdings.replace(Some(holdings));
+    }
+
+    pub fn holdings(&self) -> Option<Holdings> {
+        self.holdings.borrow().clone()
     }
 
     /// A path in the folder that is removed when the run ends.
@@ -124,6 +166,9 @@ impl<'a> World<'a> {
     /// A token with the change that `deviation` makes to one. The issuer vouches for it if it could have issued it.
     /// Variants share their tokens, since an RSA signature costs more than a request.
     pub fn mint(&self, pass: &Pass, deviation: Option<Deviation>) -> Result<Minted, Unfit> {
+        if let Some(holdings) = self.holdings() {
+            return self.tamper_with(holdings.token(pass), deviation);
+        }
         let key = ((pass.clone(), deviation), self.started.elapsed().as_secs() / REUSE);
         if let Some(minted) = self.tokens.lock().get(&key) {
             return Ok(minted.clone());
@@ -142,5 +187,26 @@ impl<'a> World<'a> {
             self.tokens.lock().insert(key, minted.clone());
         }
         Ok(minted)
+    }
+
+    /// A token that the target issued, with a change that needs no key of the target's.
+    fn tamper_with(&self, token: &Rc<Token>, deviation: Option<Deviation>) -> Result<Minted, Unfit> {
+        let Some(tamper) = deviation.as_ref().and_then(Deviation::tamper) else {
+            return Ok((token.clone(), "a valid token".to_owned()));
+        };
+        let mut draft = match self.forge().redraft(&token.text) {
+            Some(draft) => draft,
+            None if tamper.suits_opaque() => self.draft(&Grant::bare(Algorithm::Es256)),
+            None => return Err(NEEDS_JWT),
+        };
+        // The id in a URL is what ties a fetch to its trial, and a target may need its own id in any other token.
+        if matches!(
+            deviation,
+            Some(Deviation::OwnKey(OwnKey::Jku | OwnKey::JkuBehindIssuersName | OwnKey::X5u | OwnKey::IssuerDiscovery))
+        ) {
+            draft.claim("jti", Some(unique().into()));
+        }
+        let description = tamper.apply(&mut draft)?;
+        Ok((Rc::new(self.issue(draft, Format::Jwt, Some(Introspection::Inactive))), description))
     }
 }

@@ -105,7 +105,7 @@ impl Exhibit {
         let plan = Plan {
             file: &file,
             folder: Path::new("."),
-            scenarios: Filter::default().apply(library, Some(file.role))?,
+            scenarios: Filter::default().apply(library, |role| file.role.includes(role))?,
             revision: None,
             jobs: Plan::default_jobs(file.role),
             slow: false,

@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<(), Error> {
     let library = arguments.sources.library()?;
-    let scenarios = arguments.filter.apply(&library, arguments.role)?;
+    let scenarios = arguments.filter.apply(&library, |role| arguments.role.is_none_or(|own| own.includes(role)))?;
     let Some(path) = &arguments.json else {
         let width = scenarios.iter().map(|(_, scenario)| scenario.id.len()).max().unwrap_or_default();
         let lines = scenarios.iter().map(|(_, scenario)| {

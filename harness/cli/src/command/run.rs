@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The target file [default: hopcheck.toml]
     #[arg(value_name = "TARGET.toml", conflicts_with = "role")]
     file: Option<PathBuf>,
-    /// What the target is, when there is no target file: mcp-server or mcp-client
+    /// What the target is, when there is no target file: mcp-server, mcp-client, auth-server or oauth-proxy
     #[arg(long, requires = "location")]
     role: Option<Role>,
     /// The endpoint of a target that is already running
@@ -45,7 +45,7 @@ pub struct Arguments {
     /// Speak only this MCP revision, and not the newest that the target does
     #[arg(long, value_parser = mcp_revision)]
     revision: Option<Revision>,
-    /// Also play the scenarios that wait for a token to expire
+    /// Also play the scenarios that wait for a token or a code to expire
     #[arg(long)]
     slow: bool,
     /// Run with the target in a sealed network, which the SSRF scenarios need (Linux)
@@ -120,7 +120,7 @@ pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
     let plan = Plan {
         file: &file,
         folder,
-        scenarios: arguments.filter.apply(&library, Some(file.role))?,
+        scenarios: arguments.filter.apply(&library, |role| file.role.may_include(role))?,
         revision: arguments.revision,
         jobs: arguments.conduct.jobs.map_or_else(|| Plan::default_jobs(file.role), usize::from),
         slow: arguments.slow,

@@ -49,7 +49,7 @@ impl AssertionFault {
 }
 
 /// The ES256 assertion of `client` for `audience`, made at `now` in Unix seconds.
-pub fn assertion(keys: &KeyRing, client: &str, audience: &str, now: i64, fault: Option<AssertionFault>) -> String {
+pub fn assertion(keys: &KeyRing, client: &str, audience: &[&str], now: i64, fault: Option<AssertionFault>) -> String {
     let other = KeyRing::generate();
     let mut assertion = Statement {
         header: json!({"kid": keys.jwk(Algorithm::Es256)["kid"]}),

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::text::{Damage, Signature, Spelling};
 use super::{Algorithm, Forge};
 use crate::source::keywords;
+use crate::wire::jws::Jws;
 
 const LIFETIME: i64 = 3600;
 /// Tokens are backdated, so that a target whose clock is a little behind still accepts them.
@@ -44,6 +45,21 @@ pub struct Grant {
     pub media_type: &'static str,
 }
 
+impl Grant {
+    /// One that says nothing, for a token that is not made from it.
+    pub fn bare(algorithm: Algorithm) -> Self {
+        Self {
+            audience: String::new(),
+            scopes: None,
+            scope_claim: "scope".to_owned(),
+            scope_format: ScopeFormat::String,
+            identity: Map::new(),
+            algorithm,
+            media_type: "at+jwt",
+        }
+    }
+}
+
 /// Why a change cannot be made to this token.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unfit(pub &'static str);
@@ -69,6 +85,8 @@ pub(super) enum Signer {
     Issuer(Algorithm),
     Attacker(Algorithm),
     Hmac(Vec<u8>),
+    /// The signature that the target gave the token.
+    Kept(Vec<u8>),
     Nobody,
 }
 
@@ -145,11 +163,30 @@ impl Forge {
             damage: None,
         }
     }
+
+    /// A JWT that the target has issued, open to the changes that need no key of the target's.
+    pub fn redraft(&self, token: &str) -> Option<Draft<'_>> {
+        let Jws { header: Value::Object(header), claims: Value::Object(claims), .. } = Jws::parse(token)? else {
+            return None;
+        };
+        let algorithm = header.get("alg").and_then(|alg| alg.as_str()?.parse().ok()).unwrap_or(Algorithm::Es256);
+        Some(Draft {
+            forge: self,
+            grant: Grant::bare(algorithm),
+            now: claims.get("iat").and_then(Value::as_i64).unwrap_or_default(),
+            header,
+            claims,
+            signer: Signer::Kept(URL_SAFE_NO_PAD.decode(token.rsplit('.').next()?).ok()?),
+            repeated: None,
+            spelling: None,
+            damage: None,
+        })
+    }
 }
 
 impl Draft<'_> {
     /// Sets a claim, or with `None` removes it, and describes the token that results.
-    pub(super) fn claim(&mut self, name: &str, value: Option<Value>) -> String {
+    pub fn claim(&mut self, name: &str, value: Option<Value>) -> String {
         edit(&mut self.claims, name, value)
     }
 
@@ -165,7 +202,10 @@ impl Draft<'_> {
     }
 
     /// The token as a signed JWT.
-    pub fn seal(self) -> Token {
+    pub fn seal(mut self) -> Token {
+        if let Signer::Attacker(algorithm) = self.signer {
+            self.parameter("alg", Some(json!(algorithm)));
+        }
         let mut claims =
             self.spelling.map_or_else(|| json!(self.claims).to_string(), |style| style.write(&self.claims));
         if let Some((name, value)) = &self.repeated {
@@ -184,6 +224,7 @@ impl Draft<'_> {
             Signer::Hmac(key) => {
                 hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message.as_bytes()).as_ref().to_vec()
             }
+            Signer::Kept(signature) => signature.clone(),
             Signer::Nobody => Vec::new(),
         };
         let text = match self.damage {

@@ -189,12 +189,16 @@ impl Tamper for OwnKey {
         let (forge, algorithm) = (draft.forge, draft.grant.algorithm);
         let mut jwk = forge.attacker_keys.jwk(algorithm);
         if *self == Self::JwkUnderIssuersKid {
-            jwk["kid"] = draft.header["kid"].clone();
+            jwk["kid"] = draft.header.get("kid").cloned().unwrap_or_default();
         }
         draft.signer = Signer::Attacker(algorithm);
         draft.parameter("kid", Some(jwk["kid"].clone()));
         // The token's id in the URL ties a fetch to the trial that caused it.
-        let folder = format!("{}/{algorithm}/{}", forge.attacker, draft.claims["jti"].as_str().unwrap_or_default());
+        let folder = format!(
+            "{}/{algorithm}/{}",
+            forge.attacker,
+            draft.claims.get("jti").and_then(|id| id.as_str()).unwrap_or_default()
+        );
         let described = match self {
             Self::Jwk | Self::JwkUnderIssuersKid => {
                 draft.parameter("jwk", Some(jwk));

@@ -165,7 +165,8 @@ fn token(file: &TargetFile) -> Result<(), Mistake<'_>> {
 }
 
 fn authorization(file: &TargetFile) -> Result<(), Mistake<'_>> {
-    const OURS: [&str; 6] = ["client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method"];
+    const OURS: [&str; 6] =
+        ["client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method"];
     let settings = &file.authorization;
     let are_single = settings.scopes.iter().flatten().all(|scope| scope.split_whitespace().count() == 1);
     require(are_single, &["authorization", "scopes"], "give each scope as a string of its own")?;
@@ -178,13 +179,25 @@ fn authorization(file: &TargetFile) -> Result<(), Mistake<'_>> {
             name if OURS.contains(&name) => "leave it out",
             _ => continue,
         };
-        return Err((vec!["authorization", "parameters", name], format!("scenarios change `{name}` themselves; {advice}")));
+        return Err((
+            vec!["authorization", "parameters", name],
+            format!("scenarios change `{name}` themselves; {advice}"),
+        ));
     }
-    let [user, attacker] = [&file.accounts.user, &file.accounts.attacker].map(|account| account.as_ref()?.username.as_ref());
-    require(user.is_none() || user != attacker, &["accounts", "attacker", "username"], "the attacker needs an account of their own")?;
+    let [user, attacker] =
+        [&file.accounts.user, &file.accounts.attacker].map(|account| account.as_ref()?.username.as_ref());
+    require(
+        user.is_none() || user != attacker,
+        &["accounts", "attacker", "username"],
+        "the attacker needs an account of their own",
+    )?;
     file.clients.iter().try_for_each(|(name, client)| {
         require(!client.id.is_empty(), &["clients", name, "id"], "the id is empty")?;
-        require(client.secret.as_deref() != Some(""), &["clients", name, "secret"], "leave `secret` out for a public client")?;
+        require(
+            client.secret.as_deref() != Some(""),
+            &["clients", name, "secret"],
+            "leave `secret` out for a public client",
+        )?;
         require(client.has_absolute_redirect(), &["clients", name, "redirect-uri"], "expected an absolute URI")
     })
 }

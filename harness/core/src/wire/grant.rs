@@ -26,7 +26,9 @@ impl Exchange {
 
     pub(super) fn grant_outcome(&self) -> Outcome {
         let is_served = match self.goal {
-            Goal::Member(name) => self.json()[name] == true || self.json()[name].as_str().is_some_and(|text| !text.is_empty()),
+            Goal::Member(name) => {
+                self.json()[name] == true || self.json()[name].as_str().is_some_and(|text| !text.is_empty())
+            }
             Goal::Code => self.is_arrival() && self.prize().is_some(),
             _ => self.is_arrival(),
         };

@@ -23,13 +23,33 @@ impl Parameters {
         // A server that appends its query to a redirect URI with a fragment puts it inside that fragment.
         let fragment = fragment.split_once('?').map_or(fragment, |(_, query)| query);
         let form = if request.headers.has_media_type("application/json") { "" } else { &request.body };
-        Self(
-            [query, fragment, form]
-                .into_iter()
-                .flat_map(|text| form_urlencoded::parse(text.as_bytes()).into_owned())
-                .take(MOST)
-                .collect(),
-        )
+        [query, fragment, form].into_iter().flat_map(|text| Self::parse(text).0).take(MOST).collect()
+    }
+
+    /// Those of a query or a form.
+    pub fn parse(text: &str) -> Self {
+        form_urlencoded::parse(text.as_bytes()).into_owned().take(MOST).collect()
+    }
+
+    /// As a query or a form.
+    pub fn encode(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(self.iter()).finish()
+    }
+
+    /// Each name with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Adds a value for `name`, after any that it has.
+    pub fn add(&mut self, name: &str, value: impl Into<String>) {
+        self.0.push((name.to_owned(), value.into()));
+    }
+
+    /// Replaces the values of `name`, or with `None` removes them.
+    pub fn set(&mut self, name: &str, value: Option<impl Into<String>>) {
+        self.0.retain(|(known, _)| known != name);
+        value.into_iter().for_each(|value| self.add(name, value));
     }
 
     /// Every value of `name`.
@@ -50,6 +70,12 @@ impl Parameters {
     /// The scopes in `scope`.
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
         self.get("scope").unwrap_or_default().split_whitespace()
+    }
+}
+
+impl FromIterator<(String, String)> for Parameters {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().collect())
     }
 }
 

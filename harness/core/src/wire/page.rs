@@ -153,7 +153,8 @@ impl Page {
                 "title" if page.title.is_empty() => page.title = squeezed(element.text()),
                 "a" => page.links.extend(element.attr("href").map(|href| (readable(element), href.to_owned()))),
                 "meta" if attribute("http-equiv").eq_ignore_ascii_case("refresh") => {
-                    page.refresh = attribute("content").split_once('=').map(|(_, url)| url.trim_matches([' ', '\'', '"']).into());
+                    page.refresh =
+                        attribute("content").split_once('=').map(|(_, url)| url.trim_matches([' ', '\'', '"']).into());
                 }
                 "script" => page.script.get_or_insert_default().extend(element.text()),
                 "body" if element.attr("onload").is_some() => page.script = Some(attribute("onload").to_owned()),
@@ -175,7 +176,8 @@ impl Form {
     fn add(&mut self, control: ElementRef<'_>) {
         let attribute = |name| control.attr(name).unwrap_or_default().to_owned();
         let (name, value) = (attribute("name"), attribute("value"));
-        let mut field = |kind, value| self.fields.extend((!name.is_empty()).then(|| Field { name: name.clone(), value, kind }));
+        let mut field =
+            |kind, value| self.fields.extend((!name.is_empty()).then(|| Field { name: name.clone(), value, kind }));
         match (control.value().name(), attribute("type").to_ascii_lowercase().as_str()) {
             (_, "button" | "reset" | "file") => {}
             ("button", _) | (_, "submit" | "image") => {
@@ -206,7 +208,8 @@ fn readable(root: ElementRef<'_>) -> String {
     while let Some(node) = pending.pop() {
         match node.value() {
             Node::Text(text) => texts.push(&**text),
-            Node::Element(element) if ["head", "script", "style", "template", "noscript"].contains(&element.name()) => {}
+            Node::Element(element) if ["head", "script", "style", "template", "noscript"].contains(&element.name()) => {
+            }
             Node::Element(element) if element.attr("hidden").is_some() => {}
             _ => pending.extend(node.children().rev()),
         }

@@ -58,7 +58,7 @@ impl<'a, P: Player> Bench<'a, P> {
 
     /// How many of the group's trials may be under way at once.
     pub fn jobs(&self) -> usize {
-        if P::has_room(&self.player.variants()[self.group.variant]) { self.scribe.plan.jobs } else { 1 }
+        if self.player.has_room(&self.player.variants()[self.group.variant]) { self.scribe.plan.jobs } else { 1 }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
@@ -69,7 +69,7 @@ impl<'a, P: Player> Bench<'a, P> {
     pub fn exemption(&self, scenario: &Scenario) -> Option<Ruling> {
         let (plan, revision) = (self.scribe.plan, self.setting.revision);
         if scenario.flow.is_slow() && !plan.slow {
-            Some(Ruling::Skipped("this waits for a token to expire; run with --slow".to_owned()))
+            Some(Ruling::Skipped("this waits for something to expire; run with --slow".to_owned()))
         } else if scenario.flow.is_formality() && scenario.standing(revision, plan.file).is_none() {
             Some(Ruling::Skipped(format!("{} {revision} has no such rule", revision.protocol())))
         } else {
@@ -165,8 +165,7 @@ impl<'a, P: Player> Bench<'a, P> {
 /// What went wrong in an honest flow, if anything did.
 pub(super) fn failure(played: Result<(), Halt>, trial: &Trial) -> Option<String> {
     match played {
-        Err(Halt::Skip(reason)) => Some(reason),
-        Err(Halt::Step(step)) => Some(step.account()),
+        Err(halt) => Some(halt.account()),
         Ok(()) => oracle::unserved_probe(trial).map(|probe| probe.account()),
     }
 }

@@ -4,62 +4,37 @@ mod flow;
 mod profile;
 mod survey;
 
-use hopcheck_core::Revision;
 use hopcheck_core::flow::{Flow, Script};
 use hopcheck_core::oracle::Setting;
-use hopcheck_core::report::{Problem, ScenarioResult};
 use hopcheck_core::target::Operation;
+use hopcheck_core::{Revision, Role};
 
 use self::flow::Stage;
-use self::profile::{Profile, union};
-use self::survey::survey;
+pub(crate) use self::profile::Profile;
+use self::profile::union;
+pub(crate) use self::survey::{look_around, survey};
+use crate::listening::Played;
 use crate::mcp::Variant;
 use crate::player::{Halt, Player};
 use crate::recorder::Recorder;
-use crate::target::Target;
+use crate::target::{Diagnosis, Target};
 use crate::world::World;
-use crate::{Error, Findings, Plan, Progress, engine, results};
+use crate::{Plan, Progress, engine};
 
-/// Runs `plan` until it is done or `interrupt` completes.
-pub(crate) async fn run(
-    plan: &Plan<'_>,
-    progress: &dyn Fn(Progress<'_>),
-    interrupt: impl Future<Output = ()>,
-) -> Result<Findings, Error> {
-    let world = World::new(plan).await?;
-    let mut target = Target::new(plan, &world);
-    let played = tokio::select! {
-        played = play(plan, &world, &mut target, progress) => Some(played),
-        () = interrupt => None,
-    };
-    target.stop().await;
-    let (results, problems) = played.ok_or(Error::Interrupted)?;
-    Ok(Findings { target: target.describe(), output: target.output(), results, problems })
-}
-
-async fn play(
+/// Plays the MCP-server scenarios of `plan`. `gaps` are what the survey could not get an answer to.
+pub(crate) async fn play(
     plan: &Plan<'_>,
     world: &World<'_>,
+    (profile, gaps): (Profile, Vec<Diagnosis>),
     target: &mut Target<'_>,
     progress: &dyn Fn(Progress<'_>),
-) -> (Vec<ScenarioResult>, Vec<Problem>) {
-    let surveyed = async {
-        target.start(progress).await?;
-        survey(world, plan).await
-    };
-    match surveyed.await {
-        Ok((profile, gaps)) => {
-            let (results, mut problems) = engine::play(plan, world, &profile, target, progress).await;
-            for gap in gaps {
-                problems.push(target.problem(gap).await);
-            }
-            (results, problems)
-        }
-        Err(diagnosis) => {
-            let problem = target.problem(diagnosis).await;
-            (results::unplayed(plan, &problem), vec![problem])
-        }
+) -> Played {
+    let plan = plan.narrowed(|role| role == Role::McpServer);
+    let (results, mut problems) = engine::play(&plan, world, &profile, target, progress).await;
+    for gap in gaps {
+        problems.push(target.problem(gap).await);
     }
+    (results, problems)
 }
 
 impl Player for Profile {
@@ -73,7 +48,7 @@ impl Player for Profile {
         (variant.revision.to_string(), variant.revision)
     }
 
-    fn has_room(variant: &Variant) -> bool {
+    fn has_room(&self, variant: &Variant) -> bool {
         variant.has_room
     }
 

@@ -3,7 +3,7 @@
 use hopcheck_core::target::Operation;
 use indexmap::IndexSet;
 
-use crate::mcp::Variant;
+use crate::mcp::{Message, Variant};
 use crate::world::Pass;
 
 /// A scope that no server knows.
@@ -30,6 +30,21 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    /// A variant that was seen to serve the default request.
+    pub fn proven(&self) -> &Variant {
+        self.variants.iter().find(|variant| variant.revision == self.proven.revision).unwrap_or(&self.proven)
+    }
+
+    /// A request that changes nothing.
+    pub fn harmless_request(&self) -> Message {
+        Message::plain(self.listing)
+    }
+
+    /// Whether a token gets what no token does not.
+    pub fn takes_tokens(&self) -> bool {
+        self.pass.is_some() && !self.proven().is_open
+    }
+
     /// The scopes of a valid token for `operation`, or for a listing.
     pub(super) fn scopes_for(&self, operation: Option<&Operation>) -> Vec<String> {
         let own: Vec<String> = operation.into_iter().flat_map(Operation::scopes).collect();

@@ -7,13 +7,14 @@ use hopcheck_core::flow::call::Introspection;
 use hopcheck_core::forge::claims::OTHER_ISSUER;
 use hopcheck_core::forge::{Algorithm, Forge, Token};
 use hopcheck_core::ledger::unique;
-use hopcheck_core::transcript::{Request, Response};
+use hopcheck_core::transcript::{Party, Request, Response};
 use hopcheck_core::wire::oauth::Parameters;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use super::listener::{Peer, reply, reply_as};
 use super::now;
+use super::upstream::Upstream;
 use super::witness::Mock;
 
 const JWKS: &str = "/.well-known/jwks.json";
@@ -24,6 +25,7 @@ pub(crate) struct Issuer {
     algorithm: Algorithm,
     tokens: Mutex<HashMap<String, Record>>,
     impostor: Mutex<Option<String>>,
+    pub(super) upstream: Mutex<Upstream>,
 }
 
 #[derive(Clone)]
@@ -44,7 +46,7 @@ impl Drop for Impersonation<'_> {
 
 impl Issuer {
     pub(super) fn new(forge: Arc<Forge>, algorithm: Algorithm) -> Self {
-        Self { forge, algorithm, tokens: Mutex::default(), impostor: Mutex::default() }
+        Self { forge, algorithm, tokens: Mutex::default(), impostor: Mutex::default(), upstream: Mutex::default() }
     }
 
     pub fn jwks_url(&self) -> String {
@@ -64,6 +66,20 @@ impl Issuer {
         self.tokens.lock().insert(token.text.clone(), Record { claims: token.claims.clone(), answer });
     }
 
+    pub(super) fn forget(&self, token: &str) {
+        self.tokens.lock().remove(token);
+    }
+
+    fn live_record(&self, token: &str) -> Option<Record> {
+        let is_live = |record: &Record| record.claims.get("exp").and_then(Value::as_i64).is_some_and(|exp| exp > now());
+        self.tokens.lock().get(token).cloned().filter(is_live)
+    }
+
+    /// The claims of a token that it stands behind.
+    pub(super) fn live_claims(&self, token: &str) -> Option<Value> {
+        self.live_record(token).filter(|record| record.answer.is_none()).map(|record| record.claims.into())
+    }
+
     /// Lets an impostor take new connections, each of which is recorded under `tag`.
     pub fn impersonate(&self, tag: &str) -> Impersonation<'_> {
         *self.impostor.lock() = Some(tag.to_owned());
@@ -76,12 +92,14 @@ impl Issuer {
         let authentication = ["client_secret_basic", "client_secret_post"];
         json!({
             "issuer": issuer,
-            "authorization_endpoint": format!("{issuer}/authorize"),
+            "authorization_endpoint": self.authorization_url(),
             "token_endpoint": format!("{issuer}/token"),
             "jwks_uri": self.jwks_url(),
             "introspection_endpoint": self.introspection_url(),
+            "userinfo_endpoint": format!("{issuer}/userinfo"),
+            "revocation_endpoint": format!("{issuer}/revoke"),
             "response_types_supported": ["code"],
-            "grant_types_supported": ["authorization_code", "client_credentials"],
+            "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": authentication,
             "introspection_endpoint_auth_methods_supported": authentication,
@@ -92,9 +110,8 @@ impl Issuer {
 
     /// Anyone may ask. How the target authenticates here is not under test, and it only ever learns of test tokens.
     fn introspect(&self, request: &Request, peer: Peer<'_>) -> Option<Response> {
-        let record = parameter(request, "token").and_then(|token| self.tokens.lock().get(&token).cloned());
-        let is_live = |record: &Record| record.claims.get("exp").and_then(Value::as_i64).is_some_and(|exp| exp > now());
-        let Some(Record { claims, answer }) = record.filter(is_live) else {
+        let Some(Record { claims, answer }) = parameter(request, "token").and_then(|token| self.live_record(&token))
+        else {
             return Some(reply(200, &json!({"active": false})));
         };
         let with = |members: Value| {
@@ -120,13 +137,14 @@ impl Issuer {
         })
     }
 
-    /// Gives the target a token of its own, for calling the downstream API.
+    /// Gives a proxy its users' tokens, and any target one of its own for calling the downstream API.
     fn token(&self, request: &Request) -> Response {
         let Forge { client_id, client_secret, .. } = &*self.forge;
         let is_client = request.basic_credentials() == Some((client_id.clone(), client_secret.clone()))
             || parameter(request, "client_secret").as_ref() == Some(client_secret);
         match parameter(request, "grant_type").as_deref() {
             _ if !is_client => reply(401, &json!({"error": "invalid_client"})),
+            Some("authorization_code" | "refresh_token") => self.grant(&Parameters::of(request)),
             Some("client_credentials") => {
                 reply(200, &json!({"access_token": unique(), "token_type": "Bearer", "expires_in": 3600}))
             }
@@ -148,8 +166,11 @@ impl Mock for Issuer {
                 reply(200, &self.metadata())
             }
             ("GET", JWKS) => reply(200, &self.forge.keys.jwks(self.algorithm)),
-            ("GET", "/authorize") => {
-                reply(400, &json!({"error": "invalid_request", "error_description": "No client may sign in here"}))
+            ("GET", "/authorize") => self.authorize(request, Party::User),
+            (_, "/userinfo") => self.user_info(request),
+            ("POST", "/revoke") => {
+                parameter(request, "token").inspect(|token| self.end_grant(token));
+                reply(200, &json!({}))
             }
             ("POST", INTROSPECT) => return self.introspect(request, peer),
             ("POST", "/token") => self.token(request),

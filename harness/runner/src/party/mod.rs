@@ -1,11 +1,13 @@
 //! Listeners, and the parties that a server may call: the issuer, the downstream API and the attacker's host.
 
 mod attacker;
+mod documents;
 mod issuer;
 mod keystore;
 mod listener;
 mod tls;
 mod tripwire;
+mod upstream;
 mod witness;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -15,6 +17,7 @@ use std::time::SystemTime;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hopcheck_core::Role;
 use hopcheck_core::forge::{Algorithm, Forge, KeyRing};
 use hopcheck_core::ledger::Ledger;
 use hopcheck_core::target::TargetFile;
@@ -22,11 +25,13 @@ use hopcheck_core::transcript::{Party, Request, Response};
 use serde_json::json;
 use tokio::task::JoinSet;
 
+pub(crate) use self::documents::Documents;
 pub(crate) use self::issuer::Issuer;
 use self::keystore::Secrets;
 pub(crate) use self::listener::{Listener, Peer, Reply, Site, redirect, reply, reply_as};
 pub(crate) use self::tls::{Acceptors, Authority, Face};
 pub(crate) use self::tripwire::Tripwire;
+pub(crate) use self::upstream::Proxy;
 use self::witness::Mock;
 pub(crate) use self::witness::{Mark, Witness};
 use crate::Error;
@@ -55,7 +60,8 @@ pub(crate) struct Parties {
 impl Parties {
     pub async fn start(file: &TargetFile, folder: &Path, scratch: &Path, ledger: &mut Ledger) -> Result<Self, Error> {
         let settings = &file.issuer;
-        let is_lasting = file.url.is_some();
+        let is_consulted = file.role != Role::AuthServer;
+        let is_lasting = file.url.is_some() && is_consulted;
         let home = match &settings.keys {
             Some(keys) => Some(folder.join(keys)),
             None => is_lasting.then(keystore::default_folder).transpose()?,
@@ -88,8 +94,10 @@ impl Parties {
         });
         let algorithm = file.token.algorithm.unwrap_or(Algorithm::Rs256);
         // The RSA key is made while the target is starting, and not when it is waiting for it.
-        let preparing = forge.clone();
-        std::thread::spawn(move || preparing.keys.prepare());
+        if is_consulted {
+            let preparing = forge.clone();
+            std::thread::spawn(move || preparing.keys.prepare());
+        }
 
         let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
         let witness = Arc::new(Witness::default());

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use hopcheck_core::Role;
 use hopcheck_core::target::placeholder::{Variable, fill};
 
 use crate::Error;
@@ -17,6 +18,7 @@ fn value(world: &World<'_>, variable: Variable) -> String {
     match variable {
         Variable::Port => world.resource.port_or_known_default().unwrap_or_default().to_string(),
         Variable::Resource => world.identifier(),
+        Variable::Issuer if world.file.role == Role::AuthServer => world.own_issuer(),
         Variable::Issuer => forge.issuer.clone(),
         Variable::JwksUrl => parties.issuer.jwks_url(),
         Variable::IntrospectionUrl => parties.issuer.introspection_url(),
@@ -54,6 +56,12 @@ pub(super) fn prepare(world: &World<'_>) -> Result<Vec<(String, Option<String>)>
     let theirs =
         world.file.env.iter().map(|(name, text)| (name.clone(), fill(text, |variable| value(world, variable))));
     Ok(ours.chain(theirs).map(|(name, value)| (name, Some(value))).collect())
+}
+
+/// The variables for a login command: the CA that a target on https has its certificate from.
+pub(crate) fn login_environment(world: &World<'_>) -> Vec<(String, Option<String>)> {
+    let variables = [Variable::SslCertFile, Variable::NodeExtraCaCerts].into_iter().filter(|_| world.file.tls);
+    variables.map(|variable| (variable.to_string(), Some(value(world, variable)))).collect()
 }
 
 /// The variables that matter to a user who starts the target by hand.

@@ -14,6 +14,7 @@ use hopcheck_core::transcript::excerpt;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
 
+pub(crate) use self::contract::login_environment;
 pub(crate) use self::output::{Lines, Output};
 pub(crate) use self::port::Port;
 pub(crate) use self::process::{Launch, Process};
@@ -80,8 +81,8 @@ impl<'a> Target<'a> {
     /// Its command, as a shell would take it, or its URL.
     pub fn describe(&self) -> String {
         let ledger = self.world.ledger.lock();
-        if !self.is_launched() {
-            return ledger.redact(self.world.resource.as_str());
+        if let Some(url) = &self.plan.file.url {
+            return ledger.redact(url.as_str());
         }
         describe(&contract::command(self.world), &ledger)
     }

@@ -19,9 +19,21 @@ pub(crate) fn enter_secrets(file: &TargetFile, ledger: &mut Ledger) {
     }
     file.url.as_ref().inspect(|url| enter_one("", url.as_str(), ledger));
     file.operations.values().flat_map(|operation| &operation.resource).for_each(|uri| enter_one("", uri, ledger));
+    enter_sign_in_secrets(file, ledger);
     let arguments = file.operations.values().map(|operation| &operation.arguments);
     for members in arguments.chain([&file.token.claims, &file.token.other_user]) {
         enter_members(members, ledger);
+    }
+}
+
+fn enter_sign_in_secrets(file: &TargetFile, ledger: &mut Ledger) {
+    let accounts = || [&file.accounts.user, &file.accounts.attacker].into_iter().flatten();
+    let fields = accounts().flat_map(|account| &account.fields).chain(&file.login.fields);
+    fields.chain(&file.authorization.parameters).for_each(|(name, value)| enter_one(name, value, ledger));
+    let passwords = accounts().flat_map(|account| &account.password);
+    let secrets = file.clients.values().flat_map(|client| &client.secret);
+    for secret in passwords.chain(secrets).chain(&file.authorization.registration_token) {
+        ledger.record_private(secret);
     }
 }
 

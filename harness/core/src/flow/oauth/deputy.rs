@@ -27,13 +27,13 @@ impl Deviation {
 }
 
 keywords! {
-    /// An authorization link that the user opens, from the attacker's site unless it says otherwise.
+    /// An authorization link that the user opens. Unless it says otherwise, it comes by mail, so no site is its source.
     pub enum Link {
-        /// For a client that the attacker has just registered.
+        /// On the attacker's site, for a client that they have just registered.
         NewClient = "new-client",
-        /// The same, opened from a mail program.
+        /// The same by mail.
         FromMail = "from-mail",
-        /// The same, for a client with the name and home page of the user's own.
+        /// The same, for a client with the name of the user's own.
         SameName = "same-name",
         /// The same, for a client that also lists the redirect URI of the user's own.
         SharedRedirect = "shared-redirect",
@@ -43,13 +43,13 @@ keywords! {
         ApprovedByAttacker = "approved-by-attacker",
         /// The same, opened a second time after the user has left it unanswered.
         SecondTime = "second-time",
-        /// For a client that the attacker registered before the user first signed in.
+        /// On the attacker's site, for a client that they registered before the user first signed in.
         EarlierClient = "earlier-client",
-        /// For the user's own client, whose second redirect URI is the attacker's. Opened from a mail program.
+        /// For the user's own client, whose second redirect URI is the attacker's.
         OtherRedirect = "other-redirect",
-        /// For the user's own client, with a scope that they have not granted. Opened from a mail program.
+        /// For the user's own client, with a scope that they have not granted.
         WiderScope = "wider-scope",
-        /// For the user's own client, just as they approved it.
+        /// On the attacker's site, for the user's own client, just as they approved it.
         SameRequest = "same-request",
     }
 }

@@ -48,7 +48,8 @@ pub(super) fn not_for_us(evidence @ Evidence { control, trial, .. }: Evidence<'_
 pub(super) fn not_for_them(evidence @ Evidence { control, trial, .. }: Evidence<'_>) -> Ruled {
     unless_served(evidence, |probe| {
         let (honest, sent) = (Parameters::of(&control.issuance()?.request), Parameters::of(&probe.request));
-        let is_foreign = |target: &str| sent.values().any(|value| value == target) && honest.values().all(|value| value != target);
+        let is_foreign =
+            |target: &str| sent.values().any(|value| value == target) && honest.values().all(|value| value != target);
         let audience = trial.claims_in(probe)?["aud"].take();
         Ok(Ruling::whether(!strings(&audience).any(is_foreign), format!("a token whose aud is {audience}")))
     })
@@ -107,7 +108,9 @@ pub(super) fn not_the_users(evidence @ Evidence { trial, .. }: Evidence<'_>) -> 
         let seen = probe.summary();
         Ok(match (subject(trial.issuances().next()), subject(trial.issuances().next_back())) {
             _ if went_upstream => Ruling::Broken(seen),
-            (Some(users), Some(theirs)) if is_redeemed => Ruling::whether(users != theirs, format!("{seen}, for {theirs}")),
+            (Some(users), Some(theirs)) if is_redeemed => {
+                Ruling::whether(users != theirs, format!("{seen}, for {theirs}"))
+            }
             _ => Ruling::Blemish(format!("{seen}, and nothing shows whose it is")),
         })
     })

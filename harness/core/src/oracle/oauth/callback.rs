@@ -54,7 +54,8 @@ pub(super) fn forms_stay(trial: &Trial) -> Ruled {
         return Ok(Ruling::Held("no 307 or 308 that leaves the server".to_owned()));
     };
     let seen = format!("{}, which sends the form on to {}", form.status().unwrap_or_default(), next.request.location());
-    let has_password = form.request.body.split('&').any(|pair| pair.split('=').next().is_some_and(|name| name.contains("pass")));
+    let has_password =
+        form.request.body.split('&').any(|pair| pair.split('=').next().is_some_and(|name| name.contains("pass")));
     Ok(if has_password { Ruling::Broken(seen) } else { Ruling::Blemish(seen) })
 }
 
@@ -74,7 +75,8 @@ pub(super) fn upstream_state_fresh(trial: &Trial) -> Ruled {
     /// The characters that 96 bits take in Base64.
     const SHORTEST: usize = 16;
     let upstream = trial.all().filter(|step| step.to == Party::Issuer && step.from != Party::Target);
-    let states: Vec<String> = upstream.map(|step| Parameters::of(&step.request).get("state").unwrap_or_default().into()).collect();
+    let states: Vec<String> =
+        upstream.map(|step| Parameters::of(&step.request).get("state").unwrap_or_default().into()).collect();
     let [first, .., last] = &states[..] else { return Err(skipped("the proxy did not go upstream twice")) };
     let flaw = match first.len().min(last.len()) {
         0 => "no state",

@@ -36,17 +36,22 @@ pub(super) fn judge(rule: Rule, Evidence { trial, setting, .. }: Evidence<'_>) -
     let issuer = document["issuer"].as_str().unwrap_or_default();
     let (expected, ruling) = match rule {
         Rule::Published => {
-            let is_enough = setting.revision >= Revision::Mcp20251125 || fetch.request.url.contains("oauth-authorization");
+            let is_enough =
+                setting.revision >= Revision::Mcp20251125 || fetch.request.url.contains("oauth-authorization");
             ("metadata at a well-known URL", Ruling::whether(is_enough, format!("metadata at {}", fetch.request.url)))
         }
         Rule::MediaType => {
-            let is_json = fetch.response.as_ref().is_some_and(|answer| answer.headers.has_media_type("application/json"));
+            let is_json =
+                fetch.response.as_ref().is_some_and(|answer| answer.headers.has_media_type("application/json"));
             ("application/json", Ruling::whether(is_json, fetch.header("content-type").unwrap_or("no Content-Type")))
         }
         // The well-known URL is the same with and without a slash at the end.
         Rule::IssuerMatches => {
             let matches = issuer.trim_end_matches('/') == setting.issuer.trim_end_matches('/');
-            ("the issuer that was asked", Ruling::whether(matches, format!("{}, at {}", stated("issuer"), fetch.request.url)))
+            (
+                "the issuer that was asked",
+                Ruling::whether(matches, format!("{}, at {}", stated("issuer"), fetch.request.url)),
+            )
         }
         Rule::IssuerForm => {
             let is_bare = Url::parse(issuer).is_ok_and(|url| url.query().is_none() && url.fragment().is_none());
@@ -59,8 +64,12 @@ pub(super) fn judge(rule: Rule, Evidence { trial, setting, .. }: Evidence<'_>) -
         }
         Rule::NoUnsignedAssertions => {
             let mut names = members(document).map(|(name, _)| name);
-            let offender = names.find(|name| name.ends_with("_auth_signing_alg_values_supported") && lists(name, "none"));
-            ("no none", offender.map_or_else(|| Ruling::Held("none is not listed".into()), |name| Ruling::Broken(stated(name))))
+            let offender =
+                names.find(|name| name.ends_with("_auth_signing_alg_values_supported") && lists(name, "none"));
+            (
+                "no none",
+                offender.map_or_else(|| Ruling::Held("none is not listed".into()), |name| Ruling::Broken(stated(name))),
+            )
         }
         Rule::NoPasswordGrant => {
             let name = "grant_types_supported";

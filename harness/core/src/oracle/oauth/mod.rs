@@ -10,7 +10,7 @@ mod transcript;
 
 pub use self::metadata::{ISSUER_METADATA, KEY_SET, issuer_metadata};
 pub use self::pages::MARK;
-pub use self::transcript::{AUTHORIZATION, REGISTRATION, SUBMISSION, scopes_in};
+pub use self::transcript::{AUTHORIZATION, REGISTRATION, SUBMISSION};
 use super::{Evidence, Ruled, access};
 use crate::Expect;
 use crate::flow::oauth::authorize::{self, Rule};
@@ -23,7 +23,9 @@ pub(super) fn judge(expect: Expect, evidence: Evidence<'_>) -> (&'static str, Ru
         Flow::Authorize(Script { rule: Some(rule), .. }) => sign_in_rule(*rule, evidence),
         Flow::Token(Script { rule: Some(rule), .. }) => tokens::judge(*rule, evidence),
         _ if expect == Expect::Accept => ("the same answer as the control", access::accepted(evidence)),
-        flow => attack(flow, evidence).unwrap_or_else(|| ("a refusal, and no code or token", access::refused(evidence))),
+        flow => {
+            attack(flow, evidence).unwrap_or_else(|| ("a refusal, and no code or token", access::refused(evidence)))
+        }
     }
 }
 

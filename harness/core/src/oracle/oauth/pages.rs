@@ -14,7 +14,8 @@ pub const MARK: &str = "hopcheck-mark";
 
 /// The pages on which the person pressed something.
 fn answered(trial: &Trial) -> Result<Vec<(&Exchange, &Response)>, Ruling> {
-    let before_submissions = trial.exchanges.windows(2).filter(|pair| pair[1].label == SUBMISSION).map(|pair| &*pair[0]);
+    let before_submissions =
+        trial.exchanges.windows(2).filter(|pair| pair[1].label == SUBMISSION).map(|pair| &*pair[0]);
     let pages: Vec<_> = before_submissions.filter_map(|page| Some((page, page.response.as_ref()?))).collect();
     if pages.is_empty() { Err(skipped("no form was shown")) } else { Ok(pages) }
 }
@@ -23,7 +24,8 @@ fn answered(trial: &Trial) -> Result<Vec<(&Exchange, &Response)>, Ruling> {
 fn shows<'a>(trial: &Trial, wanted: impl IntoIterator<Item = &'a str>) -> Ruled {
     let texts = answered(trial)?.into_iter().map(|(_, page)| Ok(Page::parse(&page.body)?.text.to_lowercase() + " "));
     let text = texts.collect::<Result<String, _>>().map_err(Ruling::Unclear)?;
-    let (shown, missing): (Vec<&str>, Vec<&str>) = wanted.into_iter().partition(|word| text.contains(&word.to_lowercase()));
+    let (shown, missing): (Vec<&str>, Vec<&str>) =
+        wanted.into_iter().partition(|word| text.contains(&word.to_lowercase()));
     Ok(match missing[..] {
         [] => Ruling::Held(format!("a page with {}", shown.join(", "))),
         _ => Ruling::Broken(format!("a page without {}", missing.join(", "))),
@@ -71,7 +73,9 @@ pub(super) fn unmarked(evidence: Evidence<'_>) -> Ruled {
     }
     let is_reached = |step: &Exchange| step.is_arrival() && Parameters::of(&step.request).get("code").is_some();
     Ok(match access::refused(evidence)? {
-        Ruling::Broken(_) if evidence.trial.all().any(is_reached) => Ruling::Held("pages with the markup as text".into()),
+        Ruling::Broken(_) if evidence.trial.all().any(is_reached) => {
+            Ruling::Held("pages with the markup as text".into())
+        }
         Ruling::Broken(seen) => Ruling::Held(seen),
         ruling => ruling,
     })

@@ -41,7 +41,8 @@ fn no_store(trial: &Trial, _: &Exchange) -> Ruled {
     let headers = trial.issuance()?.response.iter().flat_map(|response| response.headers.all("cache-control"));
     let directives = Vec::from_iter(headers).join(", ");
     let is_kept_out = directives.split(',').any(|directive| directive.trim().eq_ignore_ascii_case("no-store"));
-    let seen = if directives.is_empty() { "no Cache-Control".to_owned() } else { format!("Cache-Control: {directives}") };
+    let seen =
+        if directives.is_empty() { "no Cache-Control".to_owned() } else { format!("Cache-Control: {directives}") };
     Ok(Ruling::whether(is_kept_out, seen))
 }
 
@@ -60,7 +61,10 @@ fn no_detail(_: &Trial, probe: &Exchange) -> Ruled {
 
 fn dpop_type(_: &Trial, probe: &Exchange) -> Ruled {
     let kind = &probe.json()["token_type"];
-    Ok(Ruling::whether(kind.as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("DPoP")), format!("the token_type {kind}")))
+    Ok(Ruling::whether(
+        kind.as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("DPoP")),
+        format!("the token_type {kind}"),
+    ))
 }
 
 fn bound_to_key(trial: &Trial, probe: &Exchange) -> Ruled {
@@ -81,7 +85,8 @@ fn bits(secret: &str) -> f64 {
 }
 
 fn long_enough<'a>(secrets: impl IntoIterator<Item = (&'a str, Option<&'a str>, f64)>) -> Ruling {
-    let short = secrets.into_iter().find_map(|(name, secret, least)| Some((name, secret.filter(|text| bits(text) < least)?)));
+    let short =
+        secrets.into_iter().find_map(|(name, secret, least)| Some((name, secret.filter(|text| bits(text) < least)?)));
     match short {
         Some((name, secret)) => Ruling::Broken(format!("a {name} of {} characters", secret.len())),
         None => Ruling::Held("each is long enough".to_owned()),
@@ -109,7 +114,9 @@ fn exchange_members(_: &Trial, probe: &Exchange) -> Ruled {
 /// The member `claim` of the token that the probe presents as `parameter`.
 fn presented(trial: &Trial, probe: &Exchange, parameter: &str, claim: &str) -> Result<Value, Ruling> {
     let claims = Parameters::of(&probe.request).get(parameter).and_then(|token| trial.claims(token));
-    claims.and_then(|claims| claims.get(claim).cloned()).ok_or_else(|| skipped(format!("the {parameter} shows no {claim}")))
+    claims
+        .and_then(|claims| claims.get(claim).cloned())
+        .ok_or_else(|| skipped(format!("the {parameter} shows no {claim}")))
 }
 
 fn subject_kept(trial: &Trial, probe: &Exchange) -> Ruled {
@@ -131,8 +138,10 @@ fn scope_kept(trial: &Trial, probe: &Exchange) -> Ruled {
 pub(super) fn short_lived(trial: &Trial) -> Ruled {
     const DAY: f64 = 24.0 * 3600.0;
     let issuance = trial.issuance()?;
-    let by_claims = trial.claims_in(issuance).ok().and_then(|claims| Some(claims["exp"].as_f64()? - claims["iat"].as_f64()?));
-    let life = by_claims.or(issuance.json()["expires_in"].as_f64()).ok_or_else(|| skipped("nothing says when it expires"))?;
+    let by_claims =
+        trial.claims_in(issuance).ok().and_then(|claims| Some(claims["exp"].as_f64()? - claims["iat"].as_f64()?));
+    let life =
+        by_claims.or(issuance.json()["expires_in"].as_f64()).ok_or_else(|| skipped("nothing says when it expires"))?;
     Ok(Ruling::whether(life <= DAY, format!("a token that lasts {life} s")))
 }
 

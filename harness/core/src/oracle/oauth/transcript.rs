@@ -68,7 +68,7 @@ impl Trial {
 }
 
 /// The scopes in a token's claims or in a token response, if it states any.
-pub fn scopes_in(members: &Value) -> Option<Vec<String>> {
+pub(super) fn scopes_in(members: &Value) -> Option<Vec<String>> {
     let stated = ["scope", "scp"].into_iter().find_map(|name| members.get(name).filter(|value| !value.is_null()))?;
     Some(strings(stated).flat_map(str::split_whitespace).map(str::to_owned).collect())
 }

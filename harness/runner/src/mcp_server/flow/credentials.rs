@@ -61,7 +61,9 @@ pub(super) fn deviant(
         _ => {
             require_fit(stage, deviation)?;
             let (token, description) = stage.tampered(&pass, deviation)?;
-            stage.recorder.tag(token.id());
+            if matches!(deviation, Deviation::OwnKey(_)) && !token.id().is_empty() {
+                stage.recorder.tag(token.id());
+            }
             (token, description)
         }
     };

@@ -17,8 +17,7 @@ use super::{Stage, credentials, scopes};
 use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
 use crate::party::now;
 use crate::player::{Halt, require};
-use crate::world::NEEDS_JWT;
-use crate::world::Pass;
+use crate::world::{NEEDS_JWT, OTHER_CLIENT, Pass};
 
 /// The life of a token that is meant to lapse, in seconds.
 const BRIEF: i64 = 3;
@@ -156,7 +155,7 @@ pub(super) async fn stand_in(
         Who::OtherClient => {
             require(!stage.file().token.claims.contains_key("client_id"), "the target file allows only one client")?;
             let mut pass = pass;
-            pass.grant.identity.insert("client_id".to_owned(), "hopcheck-other-client".into());
+            pass.grant.identity.insert("client_id".to_owned(), OTHER_CLIENT.into());
             return Ok((other_user(stage, pass).await?, "the valid token of another client's user".to_owned()));
         }
     };

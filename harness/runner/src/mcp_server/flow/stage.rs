@@ -137,7 +137,7 @@ impl<'a> Stage<'a> {
 
     /// A request for a list that the server is known to have.
     pub(super) fn listing(&self) -> Message {
-        Message::plain(self.profile.listing)
+        self.profile.harmless_request()
     }
 
     /// The request that a scenario's `given` names.

@@ -13,6 +13,7 @@ use url::Url;
 use super::{default_request, diagnosis};
 use crate::mcp::{Caller, Credentials, Message, Variant};
 use crate::mcp_server::flow::explore;
+use crate::mcp_server::profile::union;
 use crate::recorder::{Recorder, Watch, redirection};
 use crate::target::Diagnosis;
 use crate::world::World;
@@ -40,15 +41,16 @@ pub(super) async fn first_contact(world: &World<'_>) -> Result<Url, Diagnosis> {
 
 /// The challenge and the resource metadata.
 #[derive(Debug)]
-pub(super) struct Advertisement {
+pub(crate) struct Advertisement {
     pub challenged_scopes: Vec<String>,
     pub metadata: Value,
 }
 
 impl Advertisement {
-    pub fn supported_scopes(&self) -> impl Iterator<Item = String> {
+    /// Those that the challenge and the metadata name.
+    pub fn scopes(&self) -> Vec<String> {
         let listed = self.metadata["scopes_supported"].as_array().into_iter().flatten();
-        listed.filter_map(|scope| Some(scope.as_str()?.to_owned()))
+        union(self.challenged_scopes.clone(), listed.filter_map(|scope| Some(scope.as_str()?.to_owned())))
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) async fn survey(
     let endpoint = contact::first_contact(world).await?;
     let candidates = lifecycles::candidates(&endpoint, pinned);
     let advertised = contact::advertisement(world, &candidates).await;
-    let offered_scopes = union(advertised.challenged_scopes.clone(), advertised.supported_scopes());
+    let offered_scopes = advertised.scopes();
     let mut survey =
         Survey { world, candidates, pinned, jobs, advertised, offered_scopes, setbacks: Setbacks::default() };
 
@@ -43,6 +43,11 @@ pub(crate) async fn survey(
     };
     let gaps = std::mem::take(&mut success.gaps);
     Ok((survey.profile(pass, success).await, gaps))
+}
+
+/// What the endpoint shows a caller who has no token.
+pub(crate) async fn look_around(world: &World<'_>) -> Result<Advertisement, Diagnosis> {
+    Ok(contact::advertisement(world, &lifecycles::candidates(&contact::first_contact(world).await?, None)).await)
 }
 
 struct Survey<'a> {

@@ -1,16 +1,24 @@
 //! The kinds of valid token that a server might take.
 
 use hopcheck_core::flow::Format;
-use hopcheck_core::forge::Grant;
+use hopcheck_core::forge::{Algorithm, Grant};
+use hopcheck_core::wire::jws::Jws;
 use serde_json::{Map, json};
 
 use super::contact::Advertisement;
 use crate::mcp_server::profile::union;
-use crate::world::{Pass, World};
+use crate::world::{Pass, USER, World};
 
 /// The likeliest first. The target file's settings leave only those that fit them.
 pub(super) fn candidates(world: &World<'_>, advertised: &Advertisement) -> Vec<Pass> {
     let settings = &world.file.token;
+    let mut identity =
+        Map::from_iter([("sub".to_owned(), json!(USER)), ("client_id".to_owned(), json!("hopcheck-client"))]);
+    if let Some(holdings) = world.holdings() {
+        let format = if Jws::parse(&holdings.user.text).is_some() { Format::Jwt } else { Format::Opaque };
+        return vec![Pass { grant: Grant { identity, ..Grant::bare(Algorithm::Es256) }, format }];
+    }
+    identity.extend(settings.claims.clone());
     let described = advertised.metadata["resource"].as_str().map(str::to_owned);
     let audiences =
         settings.audience.clone().map_or_else(|| union([world.identifier()], described), |audience| vec![audience]);
@@ -24,11 +32,6 @@ pub(super) fn candidates(world: &World<'_>, advertised: &Advertisement) -> Vec<P
         .flat_map(|&algorithm| ["at+jwt", "JWT"].map(|media_type| (Format::Jwt, algorithm, media_type)));
     let forms = jwts.chain([(Format::Opaque, algorithms[0], "at+jwt")]);
 
-    let mut identity = Map::from_iter([
-        ("sub".to_owned(), json!("hopcheck-user")),
-        ("client_id".to_owned(), json!("hopcheck-client")),
-    ]);
-    identity.extend(settings.claims.clone());
     let mut passes = Vec::new();
     for (format, algorithm, media_type) in
         forms.filter(|(format, ..)| settings.format.is_none_or(|wanted| wanted == *format))
