@@ -7,7 +7,7 @@ use url::Url;
 use crate::Error;
 
 pub struct Environment {
-    pub port: u16,
+    pub listening: Listening,
     pub resource: Url,
     /// Not a `Url`: issuers are compared exactly, and parsing would add a slash.
     pub issuer: String,
@@ -17,6 +17,11 @@ pub struct Environment {
     pub state_dir: PathBuf,
     /// The only roots that outgoing requests trust.
     pub ca_file: Option<PathBuf>,
+}
+
+/// Where and how the target listens.
+pub struct Listening {
+    pub port: u16,
     /// Present when the target must serve https.
     pub identity: Option<Identity>,
 }
@@ -36,25 +41,38 @@ pub struct Identity {
 
 impl Environment {
     pub fn read() -> Result<Self, Error> {
-        let identity = match env::var_os("TLS_CERT_FILE") {
-            Some(file) => Some(Identity { certificate_file: file.into(), key_file: variable("TLS_KEY_FILE")? }),
-            None => None,
-        };
         Ok(Self {
-            port: variable("PORT")?,
+            listening: Listening::read()?,
             resource: variable("RESOURCE")?,
             issuer: variable("ISSUER")?,
             jwks_url: variable("JWKS_URL")?,
             client: Client { id: variable("CLIENT_ID")?, secret: variable("CLIENT_SECRET")? },
             downstream_url: variable("DOWNSTREAM_URL")?,
             state_dir: variable("STATE_DIR")?,
-            ca_file: env::var_os("SSL_CERT_FILE").map(PathBuf::from),
-            identity,
+            ca_file: ca_file(),
         })
     }
 }
 
-fn variable<T: FromStr<Err: Display>>(name: &'static str) -> Result<T, Error> {
+impl Listening {
+    pub fn read() -> Result<Self, Error> {
+        let identity = match env::var_os("TLS_CERT_FILE") {
+            Some(file) => Some(Identity { certificate_file: file.into(), key_file: variable("TLS_KEY_FILE")? }),
+            None => None,
+        };
+        Ok(Self { port: variable("PORT")?, identity })
+    }
+}
+
+pub fn ca_file() -> Option<PathBuf> {
+    env::var_os("SSL_CERT_FILE").map(PathBuf::from)
+}
+
+pub fn optional<T: FromStr<Err: Display>>(name: &'static str) -> Result<Option<T>, Error> {
+    env::var_os(name).map(|_| variable(name)).transpose()
+}
+
+pub fn variable<T: FromStr<Err: Display>>(name: &'static str) -> Result<T, Error> {
     let unusable = |problem: &dyn Display| Error::Variable { name, problem: problem.to_string() };
     env::var(name).map_err(|error| unusable(&error))?.parse().map_err(|error| unusable(&error))
 }

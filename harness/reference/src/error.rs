@@ -25,6 +25,9 @@ pub enum Error {
     /// A certificate or a key was read, but is unusable.
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),
+    /// An authorization server could not make its keys.
+    #[error("cannot make a signing key")]
+    SigningKey,
     /// The client for outgoing requests could not be built.
     #[error("cannot set up the HTTP client: {0}")]
     Client(#[from] reqwest::Error),

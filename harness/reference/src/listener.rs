@@ -27,7 +27,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::{
     Error,
     bearer::Principal,
-    environment::{Environment, Identity},
+    environment::{Identity, Listening},
     guard::{Guard, Guards},
 };
 
@@ -50,17 +50,17 @@ impl Connected<IncomingStream<'_, Listener>> for Connection {
 }
 
 /// Serves `router` until the process ends.
-pub async fn serve(router: Router, environment: &Environment, guards: &Guards) -> Result<(), Error> {
-    let tls = environment.identity.as_ref().map(acceptor).transpose()?;
+pub async fn serve(router: Router, listening: &Listening, guards: &Guards) -> Result<(), Error> {
+    let tls = listening.identity.as_ref().map(acceptor).transpose()?;
     let service = router.into_make_service_with_connect_info::<Connection>();
 
     if guards.off(Guard::TransportLoopback)
-        && let Ok(listener) = Listener::bind((OTHER_INTERFACE, environment.port).into(), tls.clone()).await
+        && let Ok(listener) = Listener::bind((OTHER_INTERFACE, listening.port).into(), tls.clone()).await
     {
         tokio::spawn(axum::serve(listener, service.clone()).into_future());
     }
 
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, environment.port));
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, listening.port));
     let failed = |cause| Error::Listen { address, cause };
     let listener = Listener::bind(address, tls).await.map_err(failed)?;
     axum::serve(listener, service).await.map_err(failed)

@@ -7,23 +7,23 @@ use std::{
 
 use indexmap::{Equivalent, IndexMap};
 
-const CAPACITY: usize = 4096;
+pub struct Recent<K, V, const CAPACITY: usize = 4096>(Mutex<IndexMap<K, V>>);
 
-pub struct Recent<K, V>(Mutex<IndexMap<K, V>>);
-
-impl<K, V> Default for Recent<K, V> {
+impl<K, V, const CAPACITY: usize> Default for Recent<K, V, CAPACITY> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Hash + Eq, V: Clone> Recent<K, V> {
-    pub fn insert(&self, key: K, value: V) {
+impl<K: Hash + Eq, V: Clone, const CAPACITY: usize> Recent<K, V, CAPACITY> {
+    /// Says whether the key is new.
+    pub fn insert(&self, key: K, value: V) -> bool {
         let mut entries = self.lock();
-        entries.insert(key, value);
+        let is_new = entries.insert(key, value).is_none();
         if entries.len() > CAPACITY {
             entries.shift_remove_index(0);
         }
+        is_new
     }
 
     pub fn get(&self, key: &(impl Hash + Equivalent<K> + ?Sized)) -> Option<V> {
@@ -36,6 +36,16 @@ impl<K: Hash + Eq, V: Clone> Recent<K, V> {
 
     pub fn remove(&self, key: &(impl Hash + Equivalent<K> + ?Sized)) {
         self.lock().shift_remove(key);
+    }
+
+    /// Reads and removes in one step, so that only one caller gets the value.
+    pub fn take(&self, key: &(impl Hash + Equivalent<K> + ?Sized)) -> Option<V> {
+        self.lock().shift_remove(key)
+    }
+
+    /// The last value that `wanted` picks.
+    pub fn newest(&self, wanted: impl Fn(&V) -> bool) -> Option<V> {
+        self.lock().values().rfind(|value| wanted(value)).cloned()
     }
 
     /// The values that `wanted` picks, oldest first.

@@ -14,9 +14,10 @@ use crate::Error;
 /// Refuses a role that has no flows, rather than run nothing for it.
 fn require_supported(role: Role) -> Result<(), Error> {
     match role {
-        Role::McpServer | Role::McpClient => Ok(()),
+        Role::McpServer | Role::McpClient | Role::AuthServer | Role::OauthProxy => Ok(()),
         other => Err(Error::Usage(format!(
-            "this version of hopcheck cannot test the role `{other}`; it tests `mcp-server` and `mcp-client`"
+            "this version of hopcheck cannot test the role `{other}`; it tests `mcp-server`, `mcp-client`, \
+             `auth-server` and `oauth-proxy`"
         ))),
     }
 }

@@ -7,7 +7,7 @@ use crate::Error;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The role to play: mcp-server or mcp-client
+    /// The role to play: mcp-server, mcp-client, auth-server or oauth-proxy
     role: Role,
     /// The server that a client connects to. Without it, the client is resident
     url: Option<String>,
@@ -20,6 +20,8 @@ pub async fn main(Arguments { role, url, flaws }: Arguments) -> Result<(), Error
     super::require_supported(role)?;
     match (role, url) {
         (Role::McpClient, url) => Ok(hopcheck_reference::mcp_client::run(&flaws, url.as_deref()).await?),
+        (Role::AuthServer, None) => Ok(hopcheck_reference::auth_server::serve(&flaws).await?),
+        (Role::OauthProxy, None) => Ok(hopcheck_reference::auth_server::serve_proxy(&flaws).await?),
         (_, None) => Ok(hopcheck_reference::mcp_server::serve(&flaws).await?),
         (_, Some(url)) => Err(Error::Usage(format!("only a client takes a URL, such as `{url}`"))),
     }

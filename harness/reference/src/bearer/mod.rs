@@ -9,7 +9,10 @@ mod jwt;
 mod keys;
 mod signature;
 
+use std::sync::Arc;
+
 pub use challenge::Challenger;
+pub use claims::now;
 pub use credentials::presented_token;
 
 use crate::{
@@ -69,24 +72,32 @@ fn require(condition: bool, reason: &'static str) -> Result<(), Refusal> {
     if condition { Ok(()) } else { Err(Refusal::Invalid(reason)) }
 }
 
-/// Verifies JWTs itself, and asks the issuer about every other token.
-pub struct Verifier {
-    jwt: jwt::Verifier,
-    introspector: introspection::Introspector,
+/// Says whom a token stands for.
+pub enum Verifier {
+    /// Verifies JWTs itself, and asks the issuer about every other token.
+    Remote(Box<jwt::Verifier>, Box<introspection::Introspector>),
+    /// Asks an issuer in the same process, which knows at once when a token is revoked.
+    Local(Arc<dyn Issuer>),
+}
+
+/// An authorization server that shares a process with its resource.
+pub trait Issuer: Send + Sync {
+    fn verify(&self, token: &str) -> Result<Principal, Refusal>;
 }
 
 impl Verifier {
-    pub fn new(environment: &Environment, outbound: &Outbound, guards: &Guards) -> Result<Self, Error> {
-        Ok(Self {
-            jwt: jwt::Verifier::new(environment, outbound, guards),
-            introspector: introspection::Introspector::new(environment, outbound, guards)?,
-        })
+    pub fn remote(environment: &Environment, outbound: &Outbound, guards: &Guards) -> Result<Self, Error> {
+        Ok(Self::Remote(
+            jwt::Verifier::new(environment, outbound, guards).into(),
+            introspection::Introspector::new(environment, outbound, guards)?.into(),
+        ))
     }
 
     pub async fn verify(&self, token: &str) -> Result<Principal, Refusal> {
-        match jws::Compact::split(token) {
-            Some(compact) => self.jwt.verify(compact).await,
-            None => self.introspector.verify(token).await,
+        match (self, jws::Compact::split(token)) {
+            (Self::Remote(jwt, _), Some(compact)) => jwt.verify(compact).await,
+            (Self::Remote(_, introspector), None) => introspector.verify(token).await,
+            (Self::Local(issuer), _) => issuer.verify(token),
         }
     }
 }

@@ -49,9 +49,13 @@ pub const TARGET: &str = include_str!("hopcheck.toml");
 pub async fn serve(flaws: &[Guard]) -> Result<(), Error> {
     let environment = Environment::read()?;
     let guards = Guards::without(flaws);
-    let server = Server::new(&environment, &guards)?;
-    let router = Router::new().fallback(routes::route).with_state(Arc::new(server));
-    listener::serve(router, &environment, &guards).await
+    let verifier = Verifier::remote(&environment, &Outbound::new(&environment, &guards)?, &guards)?;
+    listener::serve(router(&environment, verifier, &guards)?, &environment.listening, &guards).await
+}
+
+/// The whole server as a fallback, so that another role can put routes of its own in front of it.
+pub(crate) fn router(environment: &Environment, verifier: Verifier, guards: &Guards) -> Result<Router, Error> {
+    Ok(Router::new().fallback(routes::route).with_state(Arc::new(Server::new(environment, verifier, guards)?)))
 }
 
 struct Server {
@@ -71,14 +75,14 @@ struct Server {
 }
 
 impl Server {
-    fn new(environment: &Environment, guards: &Guards) -> Result<Self, Error> {
+    fn new(environment: &Environment, verifier: Verifier, guards: &Guards) -> Result<Self, Error> {
         let outbound = Outbound::new(environment, guards)?;
         let metadata = metadata::Metadata::new(environment, guards);
         Ok(Self {
             guards: guards.clone(),
             endpoint: environment.resource.path().trim_end_matches('/').to_owned(),
             names: rebinding::Names::new(environment),
-            verifier: Verifier::new(environment, &outbound, guards)?,
+            verifier,
             challenger: Challenger { metadata_url: metadata.url.clone(), scope: scopes::READ, guards: guards.clone() },
             metadata,
             sessions: sessions::Sessions::new(guards),

@@ -19,7 +19,8 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(Environment { resource, port, .. }: &Environment) -> Self {
+    pub fn new(Environment { resource, listening, .. }: &Environment) -> Self {
+        let port = listening.port;
         let public = resource[Position::BeforeHost..Position::AfterPort].to_owned();
         let hosts = [public, format!("127.0.0.1:{port}"), format!("localhost:{port}")];
         Self { origins: hosts.each_ref().map(|host| format!("{}://{host}", resource.scheme())), hosts }

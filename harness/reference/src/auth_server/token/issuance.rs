@@ -1,0 +1,66 @@
+//! What every grant ends in: an access token, any others that go with it, and the response (RFC 6749, section 5.1).
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::TokenRequest;
+use crate::{
+    Guard,
+    auth_server::{
+        failure::Failure,
+        grant::Grant,
+        resource,
+        scopes::{self, Scopes},
+        tokens::{Kind, Token},
+    },
+    bearer::now,
+};
+
+impl TokenRequest<'_> {
+    /// An access token for all that `grant` allows, bound to the proof's key if there is one.
+    pub(super) fn access_token(&self, grant: &Arc<Grant>) -> Token {
+        let key = self.key.clone().filter(|_| self.server.guards.on(Guard::AuthDpopBinding));
+        Token { key, ..Token::new(self.server, Kind::Access, grant) }
+    }
+
+    /// The audiences that `resource` asks for. Without `guard`, they may be any.
+    pub(super) fn audiences(&self, guard: Guard) -> Result<Vec<String>, Failure> {
+        resource::audiences(self.server, self.call.all("resource"), guard)
+    }
+
+    /// The scopes that `scope` asks for, or else all that are `held`. Without `guard`, they may be any.
+    pub(super) fn narrowed(&self, held: &Scopes, guard: Guard) -> Result<Scopes, Failure> {
+        let asked = self.call.get("scope").map_or_else(|| held.clone(), Scopes::parse);
+        Failure::new("invalid_scope", "A scope was not granted")
+            .unless(held.cover(&asked) || self.server.guards.off(guard))
+            .map(|()| asked)
+    }
+
+    pub(super) fn respond_with(&self, access: Token) -> Result<Value, Failure> {
+        let mut response = json!({
+            "token_type": if access.key.is_some() { "DPoP" } else { "Bearer" },
+            "expires_in": (access.expiry - now()).round() as u64,
+        });
+        if self.server.guards.on(Guard::AuthTokensScope) {
+            response["scope"] = access.scopes.to_string().into();
+        }
+        response["access_token"] = access.issue(self.server)?.into();
+        Ok(response)
+    }
+
+    /// Adds a refresh token, and an ID token if the user agreed to one.
+    pub(super) fn respond_for_user(&self, access: Token, nonce: Option<String>) -> Result<Value, Failure> {
+        let grant = access.grant.clone();
+        let mut response = self.respond_with(access)?;
+        // A confidential client's refresh token is bound by its credentials (RFC 9449, section 5).
+        let key = self.key.clone().filter(|_| self.client.is_public());
+        let refresh = Token { key, ..Token::new(self.server, Kind::Refresh, &grant) };
+        response["refresh_token"] = refresh.issue(self.server)?.into();
+        if grant.scopes.has(scopes::OPENID) {
+            let id = Token { nonce, ..Token::new(self.server, Kind::Id, &grant) };
+            response["id_token"] = id.issue(self.server)?.into();
+        }
+        Ok(response)
+    }
+}
