@@ -21,10 +21,14 @@ keywords! {
         Target = "target",
         /// Our MCP server.
         Server = "server",
+        /// The site of the honest user's client: its callback, and its metadata document.
+        Client = "client",
         /// Our authorization server.
         Issuer = "issuer",
         /// Our downstream API.
         Downstream = "downstream",
+        /// Our listener at an address that the target should keep away from.
+        Tripwire = "tripwire",
         /// A host that the target named and the user did not allow. Nothing is ever sent to it.
         Elsewhere = "elsewhere",
     }
@@ -56,6 +60,12 @@ pub enum Goal {
     Result(u64),
     /// The result of an earlier request with this id, on another stream than the one that first carried it.
     Replay(u64),
+    /// A JSON answer in which this member is text or `true`.
+    Member(&'static str),
+    /// A browser's arrival at a client, with a code or an access token.
+    Code,
+    /// A browser's arrival at a client, with anything.
+    Callback,
 }
 
 /// HTTP headers in their order on the wire, with names in lower case.
