@@ -24,6 +24,11 @@ impl Cookie {
     pub const SIGN_IN: Self = Self("sign-in");
 
     pub fn read<'a>(self, call: &'a Call, guards: &Guards) -> Option<&'a str> {
+        self.values(call, guards).next()
+    }
+
+    /// There is more than one only through a flaw.
+    pub fn values<'a>(self, call: &'a Call, guards: &Guards) -> impl Iterator<Item = &'a str> {
         let named = |name: &str| {
             let headers = call.headers.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok());
             let mut pairs = headers.flat_map(|header| header.split(';')).filter_map(|pair| pair.trim().split_once('='));
@@ -31,7 +36,7 @@ impl Cookie {
         };
         // As a server does that also has to work on plain http.
         let unprefixed = named(self.0).filter(|_| guards.off(Guard::ProxyCookiesPlanted));
-        unprefixed.or_else(|| named(&self.name(guards)))
+        unprefixed.into_iter().chain(named(&self.name(guards)))
     }
 
     pub fn set(self, value: &str, mut response: Response, guards: &Guards) -> Response {

@@ -42,8 +42,9 @@ pub async fn callback(State(server): Shared, call: Call) -> Result<Response, Pag
 
 /// The sign-in that `state` names. Another browser can neither finish it nor spoil it.
 fn claim(upstream: &Upstream, call: &Call, guards: &Guards) -> Option<Arc<SignIn>> {
-    let cookie = Cookie::SIGN_IN.read(call, guards).unwrap_or_default();
-    let is_this_browsers = |sign_in: &Arc<SignIn>| is_same_secret(cookie, &sign_in.binding);
+    let is_this_browsers = |sign_in: &Arc<SignIn>| {
+        Cookie::SIGN_IN.values(call, guards).any(|cookie| is_same_secret(cookie, &sign_in.binding))
+    };
 
     let sign_in = match upstream.sign_ins.get(call.get("state").unwrap_or_default()) {
         None if guards.off(Guard::ProxyStateForged) => upstream.sign_ins.newest(is_this_browsers),
