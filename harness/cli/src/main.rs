@@ -31,7 +31,7 @@ enum Command {
     /// Test a target
     #[command(after_help = EXIT_STATUS)]
     Run(Box<command::run::Arguments>),
-    /// Test the reference server and client, hardened and flawed
+    /// Test the reference targets, hardened and flawed
     Demo(command::demo::Arguments),
     /// List the scenarios
     List(command::list::Arguments),

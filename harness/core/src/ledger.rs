@@ -16,10 +16,17 @@ pub fn unique() -> String {
     URL_SAFE_NO_PAD.encode(bytes)
 }
 
+/// `text` as it is written in a form.
+pub fn in_form(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
 /// Secrets, each with a label. Searching takes time in proportion to the text, however many there are.
 #[derive(Debug, Default)]
 pub struct Ledger {
     by_prefix: HashMap<[u8; SHORTEST], Vec<Entry>>,
+    /// Passwords that are too short to be looked for anywhere but as the value in a form, as they are written there.
+    short_passwords: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -41,11 +48,16 @@ impl Ledger {
         self.enter("redacted", secret, false);
     }
 
+    /// Records a secret of the user's own that hopcheck itself sends in forms, however short it is.
+    pub fn record_password(&mut self, password: &str) {
+        self.record_private(password);
+        self.short_passwords.extend((password.len() < SHORTEST).then(|| in_form(password)));
+    }
+
     /// Enters `secret` as it is written plainly, in a form and in JSON.
     fn enter(&mut self, label: &str, secret: &str, is_issued: bool) {
-        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let in_json = serde_json::Value::from(secret).to_string();
-        for spelling in [secret, &in_form, &in_json[1..in_json.len() - 1]] {
+        for spelling in [secret, &in_form(secret), &in_json[1..in_json.len() - 1]] {
             let Some(prefix) = spelling.as_bytes().first_chunk() else { continue };
             let entries = self.by_prefix.entry(*prefix).or_default();
             // What was only to be redacted becomes evidence once it is known to be an issued secret.
@@ -68,7 +80,14 @@ impl Ledger {
             clean.extend([&text[..start], "[", label, "]"]);
             text = &text[start + spelling.len()..];
         }
-        clean + text
+        clean += text;
+        let pairs = clean.split('&').map(|pair| match pair.rsplit_once('=') {
+            Some((name, value)) if self.short_passwords.iter().any(|short| short == value) => {
+                format!("{name}=[redacted]")
+            }
+            _ => pair.to_owned(),
+        });
+        if self.short_passwords.is_empty() { clean } else { Vec::from_iter(pairs).join("&") }
     }
 
     fn next(&self, text: &str, counts: impl Fn(&Entry) -> bool) -> Option<(usize, &Entry)> {
@@ -93,6 +112,13 @@ mod tests {
         assert_eq!(ledger.redact("a=pa%22ss+word%2F1&b"), "a=[password]&b");
         assert_eq!(ledger.redact(r#"{"a":"pa\"ss word/1"}"#), r#"{"a":"[password]"}"#);
         assert_eq!(ledger.find("pa\"ss word/2"), None);
+    }
+
+    #[test]
+    fn a_short_password_is_redacted_where_it_is_sent() {
+        let mut ledger = Ledger::default();
+        ledger.record_password("a b");
+        assert_eq!(ledger.redact("user=a&password=a+b&next=a+bc"), "user=a&password=[redacted]&next=a+bc");
     }
 
     proptest! {

@@ -33,6 +33,16 @@ const CLIENT: Exhibit = Exhibit {
     settings: ["resident = true", mcp_client::TARGET],
     flaws: &["client/mix-up/iss", "client/discovery/resource", "client/leaks/token-redirects"],
 };
+const ISSUER: Exhibit = Exhibit {
+    role: Role::AuthServer,
+    settings: ["role = \"auth-server\"", "tls = true"],
+    flaws: &["auth/redirect/exact", "auth/pkce/verifier"],
+};
+const PROXY: Exhibit = Exhibit {
+    role: Role::OauthProxy,
+    settings: ["role = \"oauth-proxy\"", "tls = true"],
+    flaws: &["auth/consent/new-client", "proxy/state/browser"],
+};
 const BRIEF: Options<'_> = Options { verbose: false, again: None };
 
 #[derive(clap::Args)]
@@ -46,20 +56,25 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
     let claim = |name| out.as_ref().map(|folder| Destination::claim(&folder.join(name))).transpose();
     let (json, junit) = (claim("report.json")?, claim("junit.xml")?);
     let library = Library::built_in()?;
-    let (server, is_server_as_expected) = SERVER.show(&library).await?;
-    let (client, is_client_as_expected) = CLIENT.show(&library).await?;
+    let (mut flawed, mut is_as_expected) = SERVER.show(&library).await?;
+    for exhibit in [CLIENT, ISSUER, PROXY] {
+        let (report, has_come_out_right) = exhibit.show(&library).await?;
+        flawed = flawed.merge(report);
+        is_as_expected &= has_come_out_right;
+    }
 
-    let flawed = server.merge(client);
     json.map(|file| file.write(&hopcheck_report::json(&flawed))).transpose()?;
     junit.map(|file| file.write(&hopcheck_report::junit::render(&flawed, false))).transpose()?;
-    if !(is_server_as_expected && is_client_as_expected) {
+    if !is_as_expected {
         terminal::print("The targets did not come out as expected.\n");
         return Ok(Conclusion::Failed);
     }
     terminal::print(
         "All came out as expected. Now test your own:\n\n    \
         hopcheck run --role mcp-server -- node server.js\n    \
-        hopcheck run --role mcp-client -- node client.js\n",
+        hopcheck run --role mcp-client -- node client.js\n    \
+        hopcheck run --role auth-server -- node issuer.js\n    \
+        hopcheck run --role oauth-proxy -- python proxy.py\n",
     );
     Ok(Conclusion::Clean)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Mutex;
 
-use hopcheck_core::check::{Check, Library};
+use hopcheck_core::check::{Check, Library, Scenario};
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::{Revision, Role, Verdict};
 use hopcheck_reference::Guard;
@@ -34,7 +34,30 @@ fn client(flaws: &[&str]) -> Project {
 
 /// Whether this check or scenario is played only with `--isolate`, which not every machine allows.
 fn needs_seal(id: &str) -> bool {
-    id.starts_with("client/ssrf/")
+    id.starts_with("client/ssrf/") || id.starts_with("auth/cimd/ssrf")
+}
+
+/// The reference for `role`, with codes that last `lifetime` seconds.
+fn issuer(role: Role, flaws: &[&str], lifetime: u32) -> Project {
+    let settings =
+        format!("tls = true\nreply-timeout = 30\nenv.LIFETIME = {lifetime}\nauthorization.lifetime = {lifetime}");
+    Project::with_reference_issuer(role, flaws, &settings)
+}
+
+/// Plays the checks `only`. Those of their scenarios that wait get a reference whose codes soon expire.
+fn run_issuer(role: Role, flaws: &[&str], only: &[&str]) -> Vec<ScenarioResult> {
+    let library = Library::built_in().unwrap();
+    let wanted = library.scenarios().filter(|(_, scenario)| only.iter().any(|pattern| scenario.is_under(pattern)));
+    let (slow, quick): (Vec<_>, Vec<_>) =
+        wanted.map(|(_, scenario)| scenario).partition(|scenario| scenario.flow.is_slow());
+    let (sealed, quick): (Vec<_>, Vec<_>) = quick.into_iter().partition(|scenario| needs_seal(&scenario.id));
+    let sealed = if can_isolate() { sealed } else { Vec::new() };
+    let runs = [(quick, 300, None), (slow, 4, Some("--slow")), (sealed, 300, Some("--isolate"))];
+    let play = |(scenarios, lifetime, flag): (Vec<&Scenario>, u32, Option<&str>)| {
+        let ids = Vec::from_iter(scenarios.iter().map(|scenario| scenario.id.as_str())).join(",");
+        run(&issuer(role, flaws, lifetime), &Vec::from_iter(["--only", &ids].into_iter().chain(flag)))
+    };
+    runs.into_iter().filter(|(scenarios, ..)| !scenarios.is_empty()).flat_map(play).collect()
 }
 
 fn ids(results: &[ScenarioResult], verdict: Verdict) -> BTreeSet<&str> {
@@ -99,6 +122,54 @@ fn the_hardened_client_passes_every_scenario_launched_and_in_every_revision() {
         results.extend(run(&project, &["--isolate"]));
     }
     assert_all_pass(Role::McpClient, &results);
+}
+
+#[test]
+fn the_hardened_issuers_pass_every_scenario() {
+    let mut results = run_issuer(Role::OauthProxy, &[], &["auth", "proxy"]);
+    assert_all_pass(Role::OauthProxy, &results);
+    results.extend(run_issuer(Role::AuthServer, &[], &["auth"]));
+    assert_all_pass(Role::AuthServer, &results);
+}
+
+/// A flaw is tried on the checks beside its own, since a whole run for each of them would take minutes.
+fn run_topic(role: Role, check: &Check) -> Vec<ScenarioResult> {
+    let library = Library::built_in().unwrap();
+    let (topic, _) = check.id.rsplit_once('/').unwrap();
+    let is_quick =
+        |other: &Check| other.scenarios.iter().all(|scenario| !scenario.flow.is_slow() && !needs_seal(&scenario.id));
+    let beside =
+        library.checks().filter(|other| other.id.starts_with(topic) && (other.id == check.id || is_quick(other)));
+    run_issuer(role, &[&check.id], &Vec::from_iter(beside.map(|other| other.id.as_str())))
+}
+
+#[test]
+fn each_flaw_of_the_authorization_server_is_missed_by_its_own_check() {
+    assert_matrix("kill-matrix-auth-server", Role::AuthServer, |check| {
+        let mut results = run_topic(Role::AuthServer, check);
+        // A proxy has a consent page of its own, and a client id at its upstream.
+        if ["auth/consent/", "auth/pages/", "auth/redirect/unknown-client"]
+            .iter()
+            .any(|topic| check.id.starts_with(topic))
+        {
+            results.extend(run_issuer(Role::OauthProxy, &[&check.id], &[&check.id]));
+        }
+        results
+    });
+}
+
+#[test]
+fn each_flaw_of_the_proxy_is_missed_by_its_own_check() {
+    assert_matrix("kill-matrix-oauth-proxy", Role::OauthProxy, |check| run_topic(Role::OauthProxy, check));
+}
+
+#[test]
+fn the_ssrf_flaw_of_the_authorization_server_is_missed_by_its_own_check() {
+    if can_isolate() {
+        assert_matrix_of("kill-matrix-auth-server-sealed", Role::AuthServer, needs_seal, |check| {
+            run_topic(Role::AuthServer, check)
+        });
+    }
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use hopcheck_core::Verdict;
 use hopcheck_core::report::{Report, ScenarioResult};
+use hopcheck_core::{Role, Verdict};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -54,6 +54,11 @@ impl Project {
     /// The same for the reference client, with its defences declared.
     pub fn with_reference_client(flaws: &[&str], settings: &str) -> Self {
         Self::with_reference_as("mcp-client", flaws, &format!("{}{settings}", hopcheck_reference::mcp_client::TARGET))
+    }
+
+    /// The same for the reference authorization server or proxy.
+    pub fn with_reference_issuer(role: Role, flaws: &[&str], settings: &str) -> Self {
+        Self::with_reference_as(role.as_str(), flaws, &format!("role = \"{role}\"\n{settings}"))
     }
 
     fn with_reference_as(role: &str, flaws: &[&str], settings: &str) -> Self {

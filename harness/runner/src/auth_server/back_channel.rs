@@ -9,11 +9,12 @@ use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::forge::KeyRing;
 use hopcheck_core::forge::assertion::{AssertionFault, assertion};
 use hopcheck_core::forge::proof::{Proof, ProofFault};
+use hopcheck_core::ledger::in_form;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Request};
 use hopcheck_core::wire::jws::Jws;
 use hopcheck_core::wire::oauth::Parameters;
 use serde_json::Value;
-use url::{Url, form_urlencoded};
+use url::Url;
 
 use super::client::{Client, Credential};
 use super::stage::Stage;
@@ -56,10 +57,6 @@ impl Tokens {
     pub fn get(&self, name: &str) -> Result<&str, Halt> {
         self.0.json()[name].as_str().ok_or_else(|| skip(format!("the server issues no {name}")))
     }
-}
-
-fn form_encoded(text: &str) -> String {
-    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
 impl Stage<'_> {
@@ -163,7 +160,7 @@ impl Stage<'_> {
             Credential::None => {}
             Credential::Post(secret) => form.add("client_secret", secret),
             Credential::Basic(secret) => {
-                let credentials = STANDARD.encode(format!("{}:{}", form_encoded(&client.id), form_encoded(secret)));
+                let credentials = STANDARD.encode(format!("{}:{}", in_form(&client.id), in_form(secret)));
                 self.conceal(&credentials);
                 request.headers.set("authorization", format!("Basic {credentials}"));
             }

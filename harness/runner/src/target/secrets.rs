@@ -29,11 +29,12 @@ pub(crate) fn enter_secrets(file: &TargetFile, ledger: &mut Ledger) {
 fn enter_sign_in_secrets(file: &TargetFile, ledger: &mut Ledger) {
     let accounts = || [&file.accounts.user, &file.accounts.attacker].into_iter().flatten();
     let fields = accounts().flat_map(|account| &account.fields).chain(&file.login.fields);
-    fields.chain(&file.authorization.parameters).for_each(|(name, value)| enter_one(name, value, ledger));
+    let named =
+        fields.chain(&file.authorization.parameters).filter(|(name, _)| is_secret(name)).map(|(_, value)| value);
     let passwords = accounts().flat_map(|account| &account.password);
     let secrets = file.clients.values().flat_map(|client| &client.secret);
-    for secret in passwords.chain(secrets).chain(&file.authorization.registration_token) {
-        ledger.record_private(secret);
+    for secret in passwords.chain(named).chain(secrets).chain(&file.authorization.registration_token) {
+        ledger.record_password(secret);
     }
 }
 

@@ -124,7 +124,7 @@ async fn misverify(stage: &Stage<'_>, how: Verifier, call: &mut Call) -> Result<
         }
         Verifier::AbsentOnRetry => {
             call.form.set("code_verifier", Some(other));
-            stage.make(call).await;
+            require(!stage.make(call).await.is_served(), "the wrong verifier is taken")?;
             (None, "no verifier, after a try with a wrong one")
         }
     };
