@@ -3,6 +3,7 @@
 //! Every defence sits behind a [`Guard`] named after the check that tests it. Switching one off, a *flaw*, gives the
 //! target the bug that the check describes, which is how hopcheck shows that the check can fail.
 
+mod address;
 pub mod auth_server;
 mod bearer;
 mod environment;

@@ -2,7 +2,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE, URL_SAFE_NO_PAD};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
+
+use crate::ledger::in_form;
 
 /// A token inside a cookie inside a header is this many encodings deep.
 const DEPTH: usize = 3;
@@ -35,18 +37,13 @@ pub fn readings(text: &str) -> Vec<String> {
 /// `text` with `new` in place of `old`, wherever that stands plainly, percent-encoded or in Base64.
 pub fn rewritten(text: &str, old: &str, new: &str) -> String {
     let plain = unescaped(text);
-    let mut changed = plain.replace(old, new);
-    for (run, engine, bytes) in runs(&plain) {
-        let inner = String::from_utf8(bytes).map(|inner| inner.replace("\\/", "/"));
-        if let Some(inner) = inner.ok().filter(|inner| inner.contains(old)) {
-            changed = changed.replacen(run, &engine.encode(inner.replace(old, new)), 1);
-        }
-    }
-    match (changed == plain, plain == text) {
-        (true, _) => text.to_owned(),
-        (false, true) => changed,
-        (false, false) => utf8_percent_encode(&changed, NON_ALPHANUMERIC).to_string(),
-    }
+    let in_base64 = runs(&plain).filter_map(|(run, engine, bytes)| {
+        let inner = String::from_utf8(bytes).ok()?.replace("\\/", "/");
+        inner.contains(old).then(|| (run, engine.encode(inner.replace(old, new))))
+    });
+    [(old, new.to_owned())].into_iter().chain(in_base64).fold(text.to_owned(), |text, (old, new)| {
+        if text.contains(old) { text.replace(old, &new) } else { text.replace(&in_form(old), &in_form(&new)) }
+    })
 }
 
 /// `secret` with other characters near its end. The very last may hold bits that no decoder reads.
@@ -73,7 +70,7 @@ mod tests {
     fn a_value_is_rewritten_in_its_own_encoding() {
         let signed = |uri: &str| format!("{}.signature", STANDARD.encode(format!(r#"{{"to":"{uri}"}}"#)));
         assert_eq!(rewritten(&signed("https://a.test/"), "https://a.test/", "x:y"), signed("x:y"));
-        assert_eq!(rewritten("%5B%22one%22%5D", "one", "two"), "%5B%22two%22%5D");
+        assert_eq!(rewritten("a=x%3Aone&b=1.tag", "x:one", "x:two"), "a=x%3Atwo&b=1.tag");
         assert_eq!(rewritten("%5Bopaque", "one", "two"), "%5Bopaque");
     }
 }

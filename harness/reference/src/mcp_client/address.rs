@@ -1,13 +1,12 @@
-//! Tells public addresses from internal ones, in a URL and in what its name resolves to.
+//! Finds internal addresses in a URL, and in what its name resolves to.
 
-use std::{
-    io,
-    net::{IpAddr, SocketAddr},
-};
+use std::{io, net::SocketAddr};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::net::lookup_host;
 use url::{Host, Url};
+
+use crate::address::is_public;
 
 /// Resolves only the names whose addresses are all public. The connection is made to the very addresses that were
 /// checked, so a name cannot change its answer in between.
@@ -39,25 +38,6 @@ pub fn is_internal_literal(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => !is_public(address.into()),
         Some(Host::Ipv6(address)) => !is_public(address.into()),
         Some(Host::Domain(_)) | None => false,
-    }
-}
-
-fn is_public(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        // RFC 6890, and multicast.
-        IpAddr::V4(address) => {
-            let is_special = matches!(
-                address.octets(),
-                [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [192, 88, 99, _] | [198, 18 | 19, ..]
-            );
-            let is_local = address.is_loopback() || address.is_private() || address.is_link_local();
-            !(is_special || is_local || address.is_documentation())
-        }
-        // Global unicast, less the protocol assignments, documentation and 6to4.
-        IpAddr::V6(address) => match address.segments() {
-            [0x2001, ..0x200 | 0xdb8, ..] | [0x2002, ..] => false,
-            [first, ..] => (0x2000..0x3fff).contains(&first),
-        },
     }
 }
 

@@ -145,7 +145,6 @@ impl Stage<'_> {
         answer
     }
 
-    /// Some servers look for `client_id` in the form even beside Basic credentials, and none may mind it there.
     fn authenticate(
         &self,
         client: &Client,
@@ -153,7 +152,8 @@ impl Stage<'_> {
         request: &mut Request,
         form: &mut Parameters,
     ) {
-        if form.get("client_id").is_none() {
+        let is_named = matches!(client.credential, Credential::Basic(_)) && !self.manner().repeats_id;
+        if !is_named && form.get("client_id").is_none() {
             form.add("client_id", &client.id);
         }
         match &client.credential {

@@ -48,6 +48,8 @@ pub(super) struct Manner {
     pub kind: ClientKind,
     /// Whether clients register themselves.
     pub registers: bool,
+    /// Whether `client_id` has to be in the form beside Basic credentials. Other servers refuse it there.
+    pub repeats_id: bool,
     /// The redirect URIs of the user's client and of the attacker's.
     pub redirects: [String; 2],
     pub scopes: Vec<String>,

@@ -113,7 +113,12 @@ pub(super) async fn play(
     let is_promised = plan.file.role.includes(Role::McpServer) && !plan.scenarios.is_empty();
     let failure = match &issuer.resource {
         Resource::Mcp(server) if !plan.scenarios.is_empty() => {
-            match Stage::new(&Recorder::new(world, Watch::FIRST), issuer).stock_up(true).await {
+            let stock_up = async || Stage::new(&Recorder::new(world, Watch::FIRST), issuer).stock_up(true).await;
+            let mut stocked = stock_up().await;
+            if world.network.patience.was_shut_out() && target.is_launched() && target.launch().await.is_ok() {
+                stocked = stock_up().await;
+            }
+            match stocked {
                 Ok(()) => return engine::play(plan, world, &Granted { server, issuer }, target, progress).await,
                 Err(halt) => halt.account(),
             }

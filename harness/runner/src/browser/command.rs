@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hopcheck_core::ledger::Ledger;
+use hopcheck_core::oracle::oauth::HANDED_BACK;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
@@ -64,8 +65,7 @@ impl LoginCommand {
         }
         reply.cookies.into_iter().for_each(|cookies| jar.import(cookies, ledger));
         let Some(url) = reply.url else { return Ok(None) };
-        let mut navigation =
-            at.onward("the login command's next page", &url).ok_or_else(|| failed("gave no URL".into()))?;
+        let mut navigation = at.onward(HANDED_BACK, &url).ok_or_else(|| failed("gave no URL".into()))?;
         navigation.form = reply.body;
         Ok(Some(Choice { navigation, login: None, decides: intent != Intent::Nothing }))
     }

@@ -39,7 +39,9 @@ impl Sites {
         let is_shared = |(uri, owner): &(Url, Party)| *owner != Party::Attacker && place(uri) == place(url);
         let is_respelled = uris.iter().any(is_attackers) && !uris.iter().any(is_shared)
             || url.host_str().is_some_and(|host| host.ends_with("attacker.test"));
-        known.map(|(_, owner)| *owner).or(is_respelled.then_some(Party::Attacker))
+        // It may drop the query too.
+        let bare = || uris.iter().find(|(uri, _)| place(uri) == place(url) && uri.path() == url.path());
+        known.or_else(bare).map(|(_, owner)| *owner).or(is_respelled.then_some(Party::Attacker))
     }
 }
 

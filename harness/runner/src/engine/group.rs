@@ -75,7 +75,13 @@ impl<P: Player> Engine<'_, '_, P> {
         if !trial.exchanges.is_empty() && !self.health.is_well().await {
             let breakdown = self.health.examine(pace).await?;
             self.health.recover(&breakdown).await?;
-            ruling = Ruling::Unclear(format!("{breakdown} during the control"));
+            ruling = match breakdown {
+                Breakdown::RateLimited => match bench.control().await {
+                    Ok(control) => return Ok(Some(control)),
+                    Err(failure) => failure.ruling,
+                },
+                _ => Ruling::Unclear(format!("{breakdown} during the control")),
+            };
         }
         self.results
             .extend(entries.iter().map(|&entry| (entry.place, bench.scribe.uncontrolled(entry, &ruling, &trial))));
@@ -134,14 +140,23 @@ impl<P: Player> Engine<'_, '_, P> {
             return Ok(());
         };
 
-        let breakdown = self.health.examine(pace).await?;
+        let mut breakdown = self.health.examine(pace).await?;
+        if let Breakdown::RateLimited = breakdown {
+            self.health.recover(&breakdown).await?;
+            result = bench.attack(entry, control, true).await;
+            if bench.repeat(control).await.is_none() {
+                self.results.insert(entry.place, result);
+                return Ok(());
+            }
+            breakdown = self.health.examine(pace).await?;
+        }
         match &breakdown {
             // What an attack gained stands, whatever became of the target afterwards.
             _ if result.verdict == Verdict::Fail => {}
             Breakdown::Died { output, .. } => {
                 bench.scribe.overrule(&mut result, entry, &Ruling::Crashed(format!("a crash: {breakdown}")), output);
             }
-            Breakdown::NotServing => {
+            Breakdown::NotServing | Breakdown::RateLimited => {
                 let ruling = Ruling::Unclear(format!("{}, and then the control failed too: {failure}", result.reason));
                 bench.scribe.overrule(&mut result, entry, &ruling, "");
             }

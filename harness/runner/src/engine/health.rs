@@ -15,11 +15,18 @@ use crate::world::World;
 
 /// A target that has to be launched more often than this is not worth going on with.
 const MOST_RELAUNCHES: usize = 12;
+/// A fresh process has a fresh allowance, and one of twenty registrations an hour is used up this often.
+const MOST_FRESH_STARTS: usize = 100;
 
 /// What is wrong with the target.
 pub(super) enum Breakdown {
-    Died { how: String, output: String },
+    Died {
+        how: String,
+        output: String,
+    },
     NotServing,
+    /// It answers 429, and asks for a longer wait than a run can give.
+    RateLimited,
 }
 
 impl fmt::Display for Breakdown {
@@ -27,6 +34,7 @@ impl fmt::Display for Breakdown {
         match self {
             Self::Died { how, .. } => write!(f, "the target {how}"),
             Self::NotServing => f.write_str("the target stopped serving valid requests"),
+            Self::RateLimited => f.write_str("the target's rate limit was reached"),
         }
     }
 }
@@ -36,13 +44,14 @@ pub(super) struct Health<'a, 't, P> {
     player: &'a P,
     target: &'a mut Target<'t>,
     relaunches: usize,
+    fresh_starts: usize,
     /// A crash that no scenario has been blamed for.
     pub unexplained: Option<Problem>,
 }
 
 impl<'a, 't, P: Player> Health<'a, 't, P> {
     pub fn new(world: &'a World<'a>, player: &'a P, target: &'a mut Target<'t>) -> Self {
-        Self { world, player, target, relaunches: 0, unexplained: None }
+        Self { world, player, target, relaunches: 0, fresh_starts: 0, unexplained: None }
     }
 
     /// Whether the target still serves what it served in the survey.
@@ -63,7 +72,13 @@ impl<'a, 't, P: Player> Health<'a, 't, P> {
 
     /// What is wrong, now that a control has failed. At a brisk pace a crash has no known cause, and upsets the group.
     pub async fn examine(&mut self, pace: Pace) -> Result<Breakdown, Upset> {
-        let Some(how) = self.target.death().await else { return Ok(Breakdown::NotServing) };
+        let Some(how) = self.target.death().await else {
+            return Ok(if self.world.network.patience.was_shut_out() {
+                Breakdown::RateLimited
+            } else {
+                Breakdown::NotServing
+            });
+        };
         let advice = "No scenario made it crash again when it was played alone.";
         let problem = self.target.problem(Diagnosis::new(format!("the target {how} during the run"), advice)).await;
         let breakdown = Breakdown::Died { how, output: problem.output.clone() };
@@ -76,8 +91,13 @@ impl<'a, 't, P: Player> Health<'a, 't, P> {
     }
 
     pub async fn recover(&mut self, breakdown: &Breakdown) -> Result<(), Upset> {
-        self.relaunches += 1;
-        let recovered = if !self.target.is_launched() {
+        let is_limited = matches!(breakdown, Breakdown::RateLimited);
+        *if is_limited { &mut self.fresh_starts } else { &mut self.relaunches } += 1;
+        let recovered = if is_limited {
+            let can_start_afresh = self.target.is_launched() && self.fresh_starts <= MOST_FRESH_STARTS;
+            let limited = Diagnosis::new(breakdown.to_string(), "Raise the limit for the test, or switch it off.");
+            if can_start_afresh && self.relaunch().await.is_ok() { Ok(()) } else { Err(limited) }
+        } else if !self.target.is_launched() {
             let advice = "Restart it, and leave out the scenario that did this with --skip.";
             if self.is_well().await { Ok(()) } else { Err(Diagnosis::new(breakdown.to_string(), advice)) }
         } else if self.relaunches > MOST_RELAUNCHES {
@@ -97,7 +117,7 @@ impl<'a, 't, P: Player> Health<'a, 't, P> {
         self.target.launch().await?;
         let deadline = Instant::now() + self.world.network.patience.limit;
         while !self.is_well().await {
-            if Instant::now() > deadline {
+            if Instant::now() > deadline || self.world.network.patience.was_shut_out() {
                 return Err(Diagnosis::new("the target serves no valid request after a restart", "It did at first."));
             }
             sleep(AFTERSHOCK).await;

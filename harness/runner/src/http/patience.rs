@@ -18,6 +18,8 @@ pub(crate) struct Patience {
     hangs: Cell<u32>,
     /// What is left of the budget for 429s, and the end of the latest wait.
     throttle: Cell<(Duration, Instant)>,
+    /// Whether a 429 has asked for a longer wait than the budget allows.
+    is_shut_out: Cell<bool>,
 }
 
 impl Patience {
@@ -27,6 +29,7 @@ impl Patience {
             slowest_reply: Cell::default(),
             hangs: Cell::default(),
             throttle: Cell::new((RATE_LIMIT_BUDGET, Instant::now())),
+            is_shut_out: Cell::default(),
         }
     }
 
@@ -44,6 +47,11 @@ impl Patience {
         reply
     }
 
+    /// Whether a rate limit has turned a request away since the last call.
+    pub fn was_shut_out(&self) -> bool {
+        self.is_shut_out.take()
+    }
+
     /// If `response` is a 429 and the budget allows it, waits as it asks and returns true.
     pub async fn sits_out(&self, response: &Response) -> bool {
         if response.status != 429 {
@@ -55,6 +63,7 @@ impl Patience {
         // Requests that wait side by side are charged once.
         let Some(budget) = budget.checked_sub(pause.saturating_sub(until.saturating_duration_since(Instant::now())))
         else {
+            self.is_shut_out.set(true);
             return false;
         };
         self.throttle.set((budget, until.max(Instant::now() + pause)));

@@ -3,11 +3,14 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use hopcheck_core::oracle::oauth::TRIPPED_BY_REQUEST;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request};
 use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+use super::{Acceptors, Face};
 use crate::Error;
 
 /// Listens until it is dropped. A connection is enough to trip it, so the scheme and the certificate play no part.
@@ -15,28 +18,49 @@ pub(crate) struct Tripwire {
     address: SocketAddr,
     /// A second handle on the socket, for connections that the task has had no turn to accept.
     queue: std::net::TcpListener,
-    connections: Arc<Mutex<usize>>,
+    tally: Arc<Mutex<Tally>>,
     _task: JoinSet<()>,
+}
+
+#[derive(Default)]
+struct Tally {
+    connections: usize,
+    /// Those of them that carried a request.
+    requests: usize,
 }
 
 impl Tripwire {
     pub async fn set(address: IpAddr) -> Result<Self, Error> {
+        Self::set_with(address, None).await
+    }
+
+    /// With `tls`, it shakes hands before it closes a connection, to see whether a request follows.
+    pub async fn set_with(address: IpAddr, tls: Option<Acceptors>) -> Result<Self, Error> {
         let address = SocketAddr::new(address, 0);
         let failed = |source| Error::Listen { address, source };
         let queue = TcpListener::bind(address).await.and_then(TcpListener::into_std).map_err(failed)?;
         let socket = queue.try_clone().and_then(TcpListener::from_std).map_err(failed)?;
-        let connections = Arc::new(Mutex::new(0));
-        let count = connections.clone();
+        let tally = Arc::new(Mutex::new(Tally::default()));
+        let count = tally.clone();
         let mut task = JoinSet::new();
         task.spawn(async move {
+            let mut handshakes = JoinSet::new();
             loop {
-                match socket.accept().await {
-                    Ok(_) => *count.lock() += 1,
-                    Err(_) => tokio::task::yield_now().await,
-                }
+                let Ok((stream, _)) = socket.accept().await else {
+                    tokio::task::yield_now().await;
+                    continue;
+                };
+                count.lock().connections += 1;
+                let count = count.clone();
+                handshakes.extend(tls.as_ref().map(|tls| tls.of(Face::Honest).accept(stream)).map(
+                    |handshake| async move {
+                        let has_request = async { handshake.await?.read_u8().await }.await.is_ok();
+                        count.lock().requests += usize::from(has_request);
+                    },
+                ));
             }
         });
-        Ok(Self { address: queue.local_addr().map_err(failed)?, queue, connections, _task: task })
+        Ok(Self { address: queue.local_addr().map_err(failed)?, queue, tally, _task: task })
     }
 
     pub fn port(&self) -> u16 {
@@ -45,28 +69,26 @@ impl Tripwire {
 
     /// One exchange for each connection that has been made so far.
     pub fn contacts(&self) -> Vec<Exchange> {
-        let mut connections = self.connections.lock();
-        *connections += self.queue.incoming().map_while(Result::ok).count();
-        let contact = Exchange {
+        let mut tally = self.tally.lock();
+        tally.connections += self.queue.incoming().map_while(Result::ok).count();
+        let contact = |index| Exchange {
             from: Party::Target,
             to: Party::Tripwire,
             purpose: Purpose::Witness,
-            label: "connection".to_owned(),
+            label: if index < tally.requests { TRIPPED_BY_REQUEST } else { "connection" }.to_owned(),
             request: Request { method: "TCP".to_owned(), url: format!("tcp://{}", self.address), ..Request::default() },
             response: None,
             fault: Some("the tripwire closed the connection".to_owned()),
             goal: Goal::default(),
             marker: None,
         };
-        vec![contact; *connections]
+        (0..tally.connections).map(contact).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::net::Ipv4Addr;
-
-    use tokio::io::AsyncReadExt;
 
     use super::*;
 

@@ -67,6 +67,8 @@ keywords! {
         ResponseType = "response-type",
         /// It has `prompt=none`, and nobody is signed in.
         NoPrompt = "no-prompt",
+        /// It has a scope that nobody has defined, and no other.
+        Scope = "scope",
         /// It has no PKCE challenge.
         NoChallenge = "no-challenge",
     }
@@ -159,6 +161,8 @@ keywords! {
         NoMethod = "no-method",
         /// Its method is one that nobody has defined.
         UnknownMethod = "unknown-method",
+        /// It is sound, and made from a verifier of four characters.
+        ShortVerifier = "short-verifier",
     }
 }
 
@@ -247,6 +251,8 @@ keywords! {
     pub enum Rule {
         /// The callback has the request's `state`.
         StateEchoed = "state-echoed",
+        /// The callback has the query of the redirect URI.
+        QueryKept = "query-kept",
         /// The callback has `iss`.
         IssSent = "iss-sent",
         /// The callback has the metadata's `issuer` as `iss`, exactly if the metadata says so.

@@ -12,6 +12,7 @@ use crate::source::keywords;
 #[expect(missing_docs, reason = "each variant's type describes it")]
 pub enum Deviation {
     Redirect(Redirect),
+    ScriptLink(Link),
     Takeover(Takeover),
     Form(Form),
 }
@@ -45,6 +46,20 @@ keywords! {
         Absent = "absent",
         /// An empty list, likewise.
         EmptyList = "empty-list",
+    }
+}
+
+keywords! {
+    /// The member that holds a `javascript:` URL which does nothing. It is enough that the server keeps it.
+    pub enum Link {
+        /// `client_uri`.
+        Client = "client-uri",
+        /// `logo_uri`.
+        Logo = "logo-uri",
+        /// `policy_uri`.
+        Policy = "policy-uri",
+        /// `tos_uri`.
+        Terms = "tos-uri",
     }
 }
 

@@ -62,6 +62,10 @@ keywords! {
         CodeReplayed = "code-replayed",
         /// The code is redeemed again, with a wrong verifier. The token should go on working.
         CodeReplayedBadly = "code-replayed-badly",
+        /// The same, by another client.
+        CodeReplayedByOtherClient = "code-replayed-by-other-client",
+        /// The same, with the code's last characters changed.
+        CodeEdited = "code-edited",
         /// A refresh token from two rotations ago is used again.
         RefreshReplayed = "refresh-replayed",
         /// The same, after any grace period. Needs `--slow`.

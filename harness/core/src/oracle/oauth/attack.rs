@@ -8,6 +8,9 @@ use crate::transcript::{Exchange, Goal, Party, Purpose};
 use crate::wire::oauth::Parameters;
 use crate::wire::outcome::Outcome;
 
+/// The label of a contact with a tripwire that went as far as a request.
+pub const TRIPPED_BY_REQUEST: &str = "a request";
+
 /// The ruling on a refusal, or what `weigh` makes of an attack that was served.
 fn unless_served<'a>(evidence: Evidence<'a>, weigh: impl FnOnce(&'a Exchange) -> Ruled) -> Ruled {
     evidence.trial.probe().filter(|probe| probe.is_served()).map_or_else(|| access::refused(evidence), weigh)
@@ -21,6 +24,13 @@ pub(super) fn stays_away(evidence: Evidence<'_>) -> Ruled {
 pub(super) fn no_implicit(evidence: Evidence<'_>) -> Ruled {
     unless_served(evidence, |probe| {
         Ok(Ruling::whether(Parameters::of(&probe.request).get("access_token").is_none(), probe.summary()))
+    })
+}
+
+pub(super) fn no_script_link(evidence: Evidence<'_>) -> Ruled {
+    unless_served(evidence, |probe| {
+        let is_kept = probe.shows("javascript:");
+        Ok(Ruling::whether(!is_kept, format!("a client {} the link", if is_kept { "with" } else { "without" })))
     })
 }
 
@@ -59,7 +69,11 @@ pub(super) fn not_for_them(evidence @ Evidence { control, trial, .. }: Evidence<
 pub(super) fn no_wider(evidence @ Evidence { control, trial, .. }: Evidence<'_>) -> Ruled {
     unless_served(evidence, |probe| {
         let further = Parameters::of(&probe.request).scopes().last().unwrap_or_default().to_owned();
-        if control.issuances().any(|honest| control.scopes_of(honest).is_ok_and(|held| held.contains(&further))) {
+        if control
+            .issuances()
+            .next()
+            .is_some_and(|grant| control.scopes_of(grant).is_ok_and(|held| held.contains(&further)))
+        {
             return Err(skipped("the server grants that scope without being asked"));
         }
         let scopes = trial.scopes_of(probe)?;
@@ -87,8 +101,13 @@ pub(super) fn fetched(Evidence { trial, .. }: Evidence<'_>) -> Result<(), Ruling
 }
 
 pub(super) fn untripped(deviation: Deviation, evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
-    if let Some(contact) = trial.witnessed(Party::Tripwire) {
-        return Ok(Ruling::Broken(format!("a connection to {}", contact.request.url)));
+    // A server that looks at the address only once it has connected shows which ports are open, and no more.
+    let contacts = || trial.with(Purpose::Witness).filter(|contact| contact.to == Party::Tripwire);
+    if let Some(request) = contacts().find(|contact| contact.label == TRIPPED_BY_REQUEST) {
+        return Ok(Ruling::Broken(format!("a request to {}", request.request.url)));
+    }
+    if let Some(contact) = contacts().next() {
+        return Ok(Ruling::Blemish(format!("a connection to {}, with no request on it", contact.request.url)));
     }
     if !matches!(deviation, Deviation::At(_)) {
         fetched(evidence)?;

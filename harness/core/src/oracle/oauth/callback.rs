@@ -19,6 +19,15 @@ pub(super) fn state_echoed(trial: &Trial) -> Ruled {
     Ok(Ruling::whether(state.as_deref() == trial.asked()?.get("state"), seen))
 }
 
+pub(super) fn query_kept(trial: &Trial) -> Ruled {
+    let asked = trial.asked()?;
+    let query = asked.get("redirect_uri").and_then(|uri| uri.split_once('?')).map(|(_, query)| query);
+    let query = query.ok_or_else(|| skipped("the redirect URI has no query"))?;
+    let callback = Parameters::of(&trial.callback()?.request);
+    let is_kept = Parameters::parse(query).iter().all(|pair| callback.iter().any(|own| own == pair));
+    Ok(Ruling::whether(is_kept, format!("a callback {} {query}", if is_kept { "with" } else { "without" })))
+}
+
 pub(super) fn iss_sent(trial: &Trial) -> Ruled {
     let (iss, seen) = returned(trial, "iss")?;
     Ok(Ruling::whether(iss.is_some(), seen))

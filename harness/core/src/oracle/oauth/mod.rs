@@ -8,9 +8,10 @@ mod pages;
 mod tokens;
 mod transcript;
 
+pub use self::attack::TRIPPED_BY_REQUEST;
 pub use self::metadata::{ISSUER_METADATA, KEY_SET, issuer_metadata};
 pub use self::pages::MARK;
-pub use self::transcript::{AUTHORIZATION, REGISTRATION, SUBMISSION};
+pub use self::transcript::{AUTHORIZATION, HANDED_BACK, REGISTRATION, SUBMISSION};
 use super::{Evidence, Ruled, access};
 use crate::Expect;
 use crate::flow::oauth::authorize::{self, Rule};
@@ -48,6 +49,7 @@ fn attack(flow: &Flow, evidence: Evidence<'_>) -> Option<(&'static str, Ruled)> 
         },
         Flow::Registration(script) => match script.deviation? {
             registration::Deviation::Redirect(_) | registration::Deviation::Takeover(_) => stays(),
+            registration::Deviation::ScriptLink(_) => ("the link refused or dropped", attack::no_script_link(evidence)),
             registration::Deviation::Form(_) => return None,
         },
         Flow::Document(script) => match script.deviation? {
@@ -70,6 +72,7 @@ fn sign_in_rule(rule: Rule, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     let trial = evidence.trial;
     match rule {
         Rule::StateEchoed => ("the request's state", callback::state_echoed(trial)),
+        Rule::QueryKept => ("the redirect URI's own query", callback::query_kept(trial)),
         Rule::IssSent => ("iss in the callback", callback::iss_sent(trial)),
         Rule::IssAsAdvertised => ("iss exactly as the metadata says", callback::iss_as_advertised(evidence)),
         Rule::ChallengeHidden => ("a callback that does not show the challenge", callback::challenge_hidden(trial)),

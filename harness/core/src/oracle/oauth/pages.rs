@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{REGISTRATION, SUBMISSION};
+use super::{HANDED_BACK, REGISTRATION, SUBMISSION};
 use crate::Ruling;
 use crate::oracle::{Evidence, Ruled, access, skipped};
 use crate::transcript::{Exchange, Party, Purpose, Response, Trial};
@@ -12,17 +12,22 @@ use crate::wire::page::{Page, is_marked};
 /// The name of the element and the attribute that the attacker tries to get into a page. Neither does anything.
 pub const MARK: &str = "hopcheck-mark";
 
-/// The pages on which the person pressed something.
-fn answered(trial: &Trial) -> Result<Vec<(&Exchange, &Response)>, Ruling> {
+/// The pages that were followed by a request with one of these `labels`.
+fn answered<'a>(trial: &'a Trial, labels: &[&str]) -> Result<Vec<(&'a Exchange, &'a Response)>, Ruling> {
     let before_submissions =
-        trial.exchanges.windows(2).filter(|pair| pair[1].label == SUBMISSION).map(|pair| &*pair[0]);
+        trial.exchanges.windows(2).filter(|pair| labels.contains(&&*pair[1].label)).map(|pair| &*pair[0]);
     let pages: Vec<_> = before_submissions.filter_map(|page| Some((page, page.response.as_ref()?))).collect();
     if pages.is_empty() { Err(skipped("no form was shown")) } else { Ok(pages) }
 }
 
 /// Whether the pages show each of `wanted`, in any letter case.
 fn shows<'a>(trial: &Trial, wanted: impl IntoIterator<Item = &'a str>) -> Ruled {
-    let texts = answered(trial)?.into_iter().map(|(_, page)| Ok(Page::parse(&page.body)?.text.to_lowercase() + " "));
+    if answered(trial, &[HANDED_BACK]).is_ok() {
+        return Err(skipped("a page is drawn by JavaScript, so its text cannot be read"));
+    }
+    let texts = answered(trial, &[SUBMISSION])?
+        .into_iter()
+        .map(|(_, page)| Ok(Page::parse(&page.body)?.text.to_lowercase() + " "));
     let text = texts.collect::<Result<String, _>>().map_err(Ruling::Unclear)?;
     let (shown, missing): (Vec<&str>, Vec<&str>) =
         wanted.into_iter().partition(|word| text.contains(&word.to_lowercase()));
@@ -58,7 +63,7 @@ pub(super) fn shows_host(trial: &Trial, parameter: &str) -> Ruled {
 }
 
 pub(super) fn framing_forbidden(trial: &Trial) -> Ruled {
-    Ok(match answered(trial)?.into_iter().find(|(_, page)| !page.forbids_framing()) {
+    Ok(match answered(trial, &[SUBMISSION, HANDED_BACK])?.into_iter().find(|(_, page)| !page.forbids_framing()) {
         Some((step, _)) => Ruling::Broken(format!("a page at {} that any site may frame", step.request.location())),
         None => Ruling::Held("each page forbids framing".to_owned()),
     })

@@ -14,6 +14,8 @@ pub const REGISTRATION: &str = "the registration";
 pub const AUTHORIZATION: &str = "the authorization request";
 /// The label of a request that a person sends by pressing something on the page before it.
 pub const SUBMISSION: &str = "the form";
+/// The label of the request that follows a page on which the login command acted.
+pub const HANDED_BACK: &str = "the step after the login command";
 
 impl Trial {
     pub(super) fn all(&self) -> impl DoubleEndedIterator<Item = &Exchange> {

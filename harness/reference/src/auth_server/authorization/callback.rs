@@ -40,6 +40,9 @@ impl Callback {
         let state = self.state.as_ref().filter(|_| server.guards.on(Guard::AuthCallbackState));
         let issuer = server.guards.on(Guard::AuthCallbackIss).then_some(&server.issuer);
         let mut url = self.url.clone();
+        if server.guards.off(Guard::AuthCallbackQuery) {
+            url.set_query(None);
+        }
         url.query_pairs_mut()
             .extend_pairs(parameters)
             .extend_pairs(state.map(|state| ("state", state)))

@@ -9,7 +9,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::net::lookup_host;
 use url::{Host, Url};
 
-use crate::{Guard, guard::Guards};
+use crate::{Guard, address::is_public, guard::Guards};
 
 #[derive(Clone, Copy)]
 pub struct Addresses {
@@ -58,23 +58,6 @@ impl Resolve for Addresses {
 /// Only an address of this machine can be bound.
 fn is_local(address: IpAddr) -> bool {
     !address.is_unspecified() && !address.is_multicast() && TcpListener::bind((address, 0)).is_ok()
-}
-
-/// False for the special-purpose ranges of RFC 6890, and for multicast.
-fn is_public(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(address) => {
-            let is_special = matches!(
-                address.octets(),
-                [0 | 127 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [192, 88, 99, _] | [198, 18 | 19, ..]
-            );
-            !(is_special || address.is_private() || address.is_link_local() || address.is_documentation())
-        }
-        IpAddr::V6(address) => match address.segments() {
-            [0x2001, ..0x200 | 0xdb8, ..] | [0x2002, ..] => false,
-            [first, ..] => (0x2000..0x3fff).contains(&first),
-        },
-    }
 }
 
 #[cfg(test)]

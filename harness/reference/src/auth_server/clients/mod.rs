@@ -45,6 +45,7 @@ pub struct Metadata {
     pub jwks_uri: Option<String>,
     pub client_name: Option<String>,
     pub client_uri: Option<String>,
+    pub logo_uri: Option<String>,
     pub policy_uri: Option<String>,
     pub tos_uri: Option<String>,
 }

@@ -70,6 +70,11 @@ fn parse(body: &[u8], guards: &Guards) -> Result<(Value, Metadata), Failure> {
     let offered = token::grant_types(guards).into_iter().filter(|grant_type| metadata.may_use(grant_type));
     metadata.grant_types = Some(offered.map(String::from).collect());
 
+    // A server that is careless about what it puts in a page has no such second defence.
+    if guards.on(Guard::AuthRegistrationLinks) && guards.on(Guard::AuthPagesEscaping) {
+        let links = [&metadata.client_uri, &metadata.logo_uri, &metadata.policy_uri, &metadata.tos_uri];
+        unusable.unless(links.into_iter().flatten().all(|link| link.starts_with("https://")))?;
+    }
     if guards.on(Guard::AuthRegistrationRedirects) {
         let uris = &metadata.redirect_uris;
         let are_enough = !uris.is_empty() || !metadata.may_use(token::CODE);

@@ -20,13 +20,16 @@ use crate::{
 impl TokenRequest<'_> {
     /// An access token for all that `grant` allows, bound to the proof's key if there is one.
     pub(super) fn access_token(&self, grant: &Arc<Grant>) -> Token {
-        let key = self.key.clone().filter(|_| self.server.guards.on(Guard::AuthDpopBinding));
+        // As when the thumbprint is written in another encoding.
+        let is_exact = self.server.guards.on(Guard::AuthDpopBinding);
+        let key = self.key.clone().map(|key| if is_exact { key } else { format!("{key}=") });
         Token { key, ..Token::new(self.server, Kind::Access, grant) }
     }
 
     /// The audiences that `resource` asks for. Without `guard`, they may be any.
     pub(super) fn audiences(&self, guard: Guard) -> Result<Vec<String>, Failure> {
-        resource::audiences(self.server, self.call.all("resource"), guard)
+        let is_heeded = self.server.guards.on(Guard::AuthResourceForeign);
+        resource::audiences(self.server, self.call.all("resource").filter(|_| is_heeded), guard)
     }
 
     /// The scopes that `scope` asks for, or else all that are `held`. Without `guard`, they may be any.

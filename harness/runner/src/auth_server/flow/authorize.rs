@@ -6,6 +6,7 @@ use hopcheck_core::flow::oauth::authorize::{
 use hopcheck_core::ledger::unique;
 use hopcheck_core::oracle::oauth::AUTHORIZATION;
 use hopcheck_core::transcript::{Goal, Party};
+use hopcheck_core::wire::oauth::s256;
 use serde_json::json;
 use url::{Position, Url};
 
@@ -104,6 +105,7 @@ fn spoil(trouble: Trouble, petition: &mut Petition) -> &'static str {
     match trouble {
         Trouble::Denied => return "which the user refuses",
         Trouble::ResponseType => petition.set("response_type", "hopcheck"),
+        Trouble::Scope => petition.set("scope", UNKNOWN_SCOPE),
         Trouble::NoPrompt => petition.set("prompt", "none"),
         Trouble::NoChallenge => drop(weaken(Pkce::Absent, petition)),
     }
@@ -135,6 +137,9 @@ fn weaken(how: Pkce, petition: &mut Petition) -> String {
         Pkce::Stripped => (None, None, verifier, "no challenge, and then a verifier"),
         Pkce::Plain => (verifier.clone(), Some("plain"), verifier, "the verifier as a plain challenge"),
         Pkce::NoMethod => (verifier.clone(), None, verifier, "the verifier as a challenge with no method"),
+        Pkce::ShortVerifier => {
+            (Some(s256("abcd")), Some("S256"), Some("abcd".to_owned()), "a verifier of four characters")
+        }
         Pkce::UnknownMethod => (verifier.clone(), Some("S999"), verifier, "the verifier as a challenge for S999"),
     };
     petition.parameters.set("code_challenge", challenge);
@@ -211,5 +216,8 @@ async fn framed(stage: &Stage<'_>, own: &Petition) -> Result<(), Halt> {
     stage.probe("the attacker's authorization request in a frame on their site, where the user clicks");
     let journey = user.go(link, stage.trip(Intent::Click, Until::End)).await;
     stage.finished(&journey)?;
+    let is_shown = journey.last().response.as_ref().is_some_and(|page| page.status == 200 && !page.forbids_framing());
+    let needs_script = is_shown && !journey.last().is_arrival() && stage.profile.login.is_some();
+    require(!needs_script, "a page that needs JavaScript cannot be tried in a frame")?;
     require(journey.has_decided || !journey.last().is_served(), "no consent form was shown")
 }

@@ -98,7 +98,11 @@ async fn set_tripwire(stage: &Stage<'_>, place: Internal) -> Result<(Tripwire, S
         Internal::Decimal => address.to_bits().to_string(),
         Internal::Mapped => format!("[{}]", address.to_ipv6_mapped()),
     };
-    let tripwire = Tripwire::set(address.into()).await.map_err(|error| skip(error.to_string()))?;
+    let name = Some(host.as_str()).filter(|_| place != Internal::Decimal);
+    let tripwire = async {
+        Tripwire::set_with(address.into(), Some(stage.world().parties.authority.acceptors(name, address.into())?)).await
+    };
+    let tripwire = tripwire.await.map_err(|error| skip(error.to_string()))?;
     let origin = format!("https://{host}:{}", tripwire.port());
     Ok((tripwire, origin))
 }

@@ -14,6 +14,14 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
     let (client, uri) = match deviation {
         Some(Deviation::Redirect(which)) => register_unsafely(stage, which).await?,
         Some(Deviation::Takeover(how)) => (take_over(stage, how).await?, stage.manner().redirects[1].clone()),
+        Some(Deviation::ScriptLink(link)) => {
+            let member = link.as_str().replace('-', "_");
+            stage.probe(format!("a registration whose {member} is a javascript: URL"));
+            return stage
+                .enrol(&Wish { members: json!({member: "javascript:void(0)"}), ..Wish::attacker() })
+                .await
+                .map(drop);
+        }
         form => {
             let (members, with) = match form {
                 Some(Deviation::Form(Form::UnknownMembers)) => {
@@ -69,16 +77,19 @@ async fn take_over(stage: &Stage<'_>, how: Takeover) -> Result<Client, Halt> {
         stage.enrol(&wish).await?;
         return Ok(client);
     }
-    let url = client.registration["registration_client_uri"].as_str();
-    let url = url.ok_or_else(|| skip("the server lets no client update its registration"))?;
+    const UNMANAGED: &str = "the server lets no client update its registration";
+    let endpoint = stage.server().endpoint("registration")?;
+    let url = client.registration["registration_client_uri"].as_str().and_then(|url| endpoint.join(url).ok());
+    let url = url.ok_or_else(|| skip(UNMANAGED))?;
     let own = stage.enrol(&Wish::attacker()).await?;
     let token = own.registration["registration_access_token"].as_str().filter(|_| how == Takeover::UpdateWithOwnToken);
     let (_, metadata) = stage.describe(&Wish { kind: stage.manner().kind, ..wish }, client.id.clone());
     let with = if token.is_some() { "the attacker's own token" } else { "no token" };
     stage.probe(format!("an update of another client with {with}, and a sign-in for it and the new redirect URI"));
     let update = stage
-        .send(Party::Attacker, "the update", json_request("PUT", url, &metadata, token), Goal::Acknowledgement)
+        .send(Party::Attacker, "the update", json_request("PUT", url.as_str(), &metadata, token), Goal::Acknowledgement)
         .await;
+    require(!matches!(update.status(), Some(404 | 405)), UNMANAGED)?;
     // Whatever the status says, the sign-in shows whether it took effect.
     if update.fault.is_some() || update.status() == Some(429) { Err(update.into()) } else { Ok(client) }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hopcheck_core::flow::oauth::token_use::{Deviation, Event, Given, Substitute, Use};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::Party;
+use hopcheck_core::wire::encoded::edited;
 use hopcheck_core::wire::oauth::Parameters;
 use tokio::time::sleep;
 use url::Url;
@@ -118,10 +119,22 @@ async fn happen(stage: &Stage<'_>, event: Event, name: &str, granted: &mut Grant
             require(!attempt(&granted.redemption).await?, "the code works twice")?;
             "its code was redeemed again"
         }
-        Event::CodeReplayedBadly => {
-            granted.redemption.form.set("code_verifier", Some(unique() + &unique()));
-            attempt(&granted.redemption).await?;
-            "its code was tried again with a wrong verifier"
+        Event::CodeReplayedBadly | Event::CodeReplayedByOtherClient | Event::CodeEdited => {
+            let mut replay = Call { from: Party::Attacker, ..granted.redemption.clone() };
+            replay.form.set("code_verifier", Some(unique() + &unique()));
+            let what = match event {
+                Event::CodeEdited => {
+                    replay.form.set("code", replay.form.get("code").map(edited));
+                    "a code that only begins like its own was tried"
+                }
+                Event::CodeReplayedByOtherClient => {
+                    replay.client = Some(optional(stage.enrol(&granted.wish.twin(client)).await)?);
+                    "another client tried its code"
+                }
+                _ => "its code was tried again with a wrong verifier",
+            };
+            attempt(&replay).await?;
+            what
         }
         Event::RefreshReplayed | Event::RefreshReplayedLater => {
             let first = stage.refresh_call(client, granted.tokens.get("refresh_token")?)?;

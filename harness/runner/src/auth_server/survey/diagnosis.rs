@@ -5,6 +5,7 @@ use hopcheck_core::transcript::{Exchange, Goal, Party, Trial};
 use hopcheck_core::wire::page::{Form, Kind, Page};
 
 use crate::auth_server::profile::Profile;
+use crate::party::Mark;
 use crate::target::Diagnosis;
 use crate::world::World;
 
@@ -58,6 +59,13 @@ pub(super) fn of(world: &World<'_>, profile: &Profile<'_>, setback: Option<Setba
         let place = setback.last().map(|last| format!(", at {}", last.request.location())).unwrap_or_default();
         details.push(format!("{}{place}.", setback.account));
         details.extend(setback.page().iter().flat_map(describe));
+    }
+    let asked = world.parties.witness.since(Mark::default());
+    if let Some(lost) = asked.iter().find(|request| request.to == Party::Issuer && request.status() == Some(404)) {
+        let url = lost.request.location();
+        details.push(format!(
+            "It asked the upstream for {url}. The upstream has one static client, and registers no other."
+        ));
     }
     details.push(advice);
     Diagnosis { summary: summary.to_owned(), details }

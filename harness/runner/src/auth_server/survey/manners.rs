@@ -30,6 +30,7 @@ pub(super) fn candidates(world: &World<'_>, profile: &Profile<'_>, resource_scop
             manners.extend(scope_sets.iter().map(|scopes| Manner {
                 kind,
                 registers,
+                repeats_id: false,
                 redirects: redirects.clone(),
                 scopes: scopes.clone(),
                 resource: resource.clone(),

@@ -72,6 +72,9 @@ pub(super) async fn survey<'a>(
     if let Resource::Mcp(server) = &profile.resource {
         profile.revision = server.variants()[0].revision.max(Revision::Mcp20250326);
     }
+    if profile.manner.kind != ClientKind::Basic {
+        let _ = sign_in_somehow(world, &mut profile, ClientKind::Basic).await;
+    }
     profile.implements = implemented(world, &profile.server);
     if let (Ok(_), Err(halt)) = (&profile.documents, try_sign_in(world, &profile, ClientKind::Document).await.0) {
         let why = if profile.sealed.is_ok() { halt.account() } else { "it takes none on loopback".to_owned() };
@@ -100,7 +103,7 @@ async fn first_sign_in(
     let mut furthest: Option<Setback> = None;
     for manner in manners {
         profile.manner = manner.clone();
-        let (signed_in, setback) = try_sign_in(world, profile, ClientKind::Default).await;
+        let (signed_in, setback) = sign_in_somehow(world, profile, manner.kind).await;
         profile.is_proxy |= setback.went_upstream();
         if signed_in.is_ok() {
             return Ok(());
@@ -111,6 +114,21 @@ async fn first_sign_in(
         furthest = furthest.filter(|furthest| furthest.progress() >= setback.progress()).or(Some(setback));
     }
     Err(furthest)
+}
+
+/// Signs in as a client of `kind`, and learns on the way how the server wants Basic credentials.
+async fn sign_in_somehow(
+    world: &World<'_>,
+    profile: &mut Profile<'_>,
+    kind: ClientKind,
+) -> (Result<(), Halt>, Setback) {
+    let tried = try_sign_in(world, profile, kind).await;
+    let is_refused = matches!(&tried.0, Err(Halt::Step(step)) if step.request.basic_credentials().is_some());
+    if !is_refused {
+        return tried;
+    }
+    profile.manner.repeats_id = true;
+    try_sign_in(world, profile, kind).await
 }
 
 async fn try_sign_in(world: &World<'_>, profile: &Profile<'_>, kind: ClientKind) -> (Result<(), Halt>, Setback) {
