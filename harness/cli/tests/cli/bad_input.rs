@@ -59,6 +59,12 @@ fn target_files() {
         "[operations.read]\ntool = \"read\"\narguments = { id = \"a-1\" }\nmarker = \"a-1\"",
         "[operations.open]\ntool = \"open\"\n[operations.read]\ntool = \"read\"\n\
          handle = { argument = \"id\", from = \"opn\", pointer = \"/id\" }",
+        "[authorization]\nparameters = { scope = \"read\" }",
+        "[login]\ncommand = \"node login.js\"",
+        "[accounts.victim]\nusername = \"ann\"",
+        "[accounts]\nuser.username = \"ann\"\nattacker.username = \"ann\"",
+        "[clients.web]\nid = \"web\"\nredirect_uri = \"https://a.test/\"",
+        "[clients.web]\nid = \"web\"\nredirect-uri = \"/callback\"",
     ];
     let files = whole.map(str::to_owned).into_iter().chain(added.map(|lines| format!("{HEAD}{lines}\n")));
     assert_snapshot("bad-target-files", &complaints("hopcheck.toml", &[], files));

@@ -10,6 +10,7 @@ mod clients;
 mod commands;
 mod endless_replies;
 mod isolation;
+mod issuers;
 mod kill_matrix;
 #[cfg(unix)]
 mod processes;

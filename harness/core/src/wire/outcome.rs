@@ -152,8 +152,10 @@ impl Exchange {
     pub fn account(&self) -> String {
         let in_callback = self.is_arrival().then(|| Parameters::of(&self.request));
         let words = self.explanation().or_else(|| in_callback.as_ref()?.get("error_description"));
+        let summary = self.summary();
+        let words = words.filter(|words| !summary.ends_with(words));
         let words = words.map(|words| format!(" ({:?})", &words[..words.floor_char_boundary(200)]));
-        format!("{} got {}{}", self.label, self.summary(), words.unwrap_or_default())
+        format!("{} got {summary}{}", self.label, words.unwrap_or_default())
     }
 
     fn explanation(&self) -> Option<&str> {

@@ -204,6 +204,7 @@ impl Form {
 
 /// The text in `root` that a browser shows.
 fn readable(root: ElementRef<'_>) -> String {
+    const INLINE: [&str; 10] = ["a", "b", "code", "em", "i", "mark", "span", "strong", "u", "wbr"];
     let (mut texts, mut pending) = (Vec::new(), vec![*root]);
     while let Some(node) = pending.pop() {
         match node.value() {
@@ -211,7 +212,10 @@ fn readable(root: ElementRef<'_>) -> String {
             Node::Element(element) if ["head", "script", "style", "template", "noscript"].contains(&element.name()) => {
             }
             Node::Element(element) if element.attr("hidden").is_some() => {}
-            _ => pending.extend(node.children().rev()),
+            other => {
+                texts.extend(other.as_element().filter(|element| !INLINE.contains(&element.name())).map(|_| " "));
+                pending.extend(node.children().rev());
+            }
         }
     }
     squeezed(texts.into_iter())

@@ -1,5 +1,6 @@
 //! Says why no sign-in got a token, and what to set.
 
+use hopcheck_core::Role;
 use hopcheck_core::oracle::oauth::{REGISTRATION, SUBMISSION};
 use hopcheck_core::transcript::{Exchange, Goal, Party, Trial};
 use hopcheck_core::wire::page::{Form, Kind, Page};
@@ -80,9 +81,9 @@ fn advise(world: &World<'_>, profile: &Profile<'_>, setback: Option<&Setback>) -
     let fields = || page.iter().flat_map(|page| &page.forms).flat_map(|form| &form.fields);
     let (summary, advice) = match last.to {
         _ if last.status() == Some(429) => {
-            ("the server limits the rate", "Raise its limits for the test. A run signs in some 400 times.")
+            ("the server limits the rate", "Raise its limits for the test. A run signs in some 500 times.")
         }
-        Party::Elsewhere if profile.is_proxy || last.goal != Goal::Code => {
+        Party::Elsewhere if profile.is_proxy || last.goal != Goal::Code || world.file.role == Role::AuthServer => {
             ("the server names another host", "Allow that host, if it is yours.")
         }
         Party::Elsewhere => {
@@ -96,7 +97,7 @@ fn advise(world: &World<'_>, profile: &Profile<'_>, setback: Option<&Setback>) -
         }
         _ if last.label == REGISTRATION && profile.server.metadata.is_null() => {
             let advice = format!(
-                "There is no metadata for {}. If the issuer has a path, set `path` or `url` in the target file.",
+                "There is no metadata for {}. If the issuer has a path, set `path` or `url` in the target file. If it registers no clients, list one under `[clients]`.",
                 profile.server.issuer
             );
             return ("the target does not speak OAuth", advice);
@@ -122,6 +123,10 @@ fn advise(world: &World<'_>, profile: &Profile<'_>, setback: Option<&Setback>) -
         _ if page.is_some() => (
             "the browser cannot finish the login",
             "Set `login.approve` in the target file to what the right button says.",
+        ),
+        _ if last.fault.is_some() && last.response.is_some() => (
+            "the sign-in passes a limit",
+            "Keep its pages small. A loop often comes of a cookie that a browser would not send back.",
         ),
         _ if last.fault.is_some() => {
             ("the sign-in does not come to an end", "If the server is only slow, raise `reply-timeout`.")
