@@ -246,7 +246,7 @@ pub struct Trial {
     pub exchanges: Vec<Arc<Exchange>>,
     /// How the deviation travels.
     pub delivery: Delivery,
-    /// The scopes that the target file says the request needs, and that its token lacked.
+    /// The scopes that the request needs or asked for, and that were not granted.
     pub withheld_scopes: Vec<String>,
     /// The identifiers that the target handed out, oldest first.
     pub identifiers: Vec<String>,

@@ -237,6 +237,7 @@ guards! {
     ProxyUpstreamEnded = "proxy/upstream/ended",
     ProxyUpstreamFailure = "proxy/upstream/failure",
     ProxyUpstreamHidden = "proxy/upstream/hidden",
+    ProxyUpstreamNarrowed = "proxy/upstream/narrowed",
     ProxyUpstreamRefused = "proxy/upstream/refused",
     ResourcesTraversal = "resources/traversal",
     ScopesChallenge = "scopes/challenge",

@@ -14,7 +14,10 @@ use hopcheck_core::forge::header::OwnKey;
 use hopcheck_core::forge::{Algorithm, Draft, Forge, Grant, Token, Unfit};
 use hopcheck_core::ledger::{Ledger, unique};
 use hopcheck_core::target::TargetFile;
+use hopcheck_core::wire::jws::Jws;
+use hopcheck_core::wire::oauth::Parameters;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tempfile::TempDir;
 use url::Url;
 
@@ -156,6 +159,32 @@ impl<'a> World<'a> {
         if token.secret().bytes().any(|byte| byte != b'A') {
             self.ledger.lock().record("token secret", token.secret());
         }
+    }
+
+    /// Keeps a secret of the target's out of reports.
+    pub fn withhold(&self, secret: &str) {
+        // A JWT's claims help a reader, and its signature is what makes it a secret.
+        let signature =
+            secret.rsplit_once('.').filter(|_| Jws::parse(secret).is_some()).map(|(_, signature)| signature);
+        self.ledger.lock().record_private(signature.unwrap_or(secret));
+    }
+
+    /// The same for each code, token and secret in a `form` or a `json` object.
+    pub fn withhold_all(&self, form: &str, json: &Value) {
+        const SECRETS: [&str; 7] = [
+            "code",
+            "access_token",
+            "refresh_token",
+            "id_token",
+            "device_code",
+            "client_secret",
+            "registration_access_token",
+        ];
+        let form = if json.is_null() { Parameters::parse(form) } else { Parameters::default() };
+        SECRETS
+            .iter()
+            .filter_map(|name| json[name].as_str().or(form.get(name)))
+            .for_each(|secret| self.withhold(secret));
     }
 
     /// A valid token.

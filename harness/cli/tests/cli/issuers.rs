@@ -1,10 +1,12 @@
 //! Authorization servers and proxies as users bring them: badly behaved, hard to sign in to, or set up by hand.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
+use hopcheck_core::wire::oauth::{Parameters, s256};
 use hopcheck_core::{Expect, Role, Verdict};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 use wiremock::matchers::{body_string_contains, method, path};
 use wiremock::{Mock, MockServer, Request, Respond, ResponseTemplate};
@@ -39,7 +41,7 @@ impl Issuer {
     async fn new(authorize: impl Respond + 'static) -> Self {
         let issuer = Self::closed(authorize).await;
         let register = |request: &Request| {
-            let mut client: serde_json::Value = request.body_json().unwrap();
+            let mut client: Value = request.body_json().unwrap();
             (client["client_id"], client["client_secret"]) = (json!("the-client"), json!("the-secret"));
             ResponseTemplate::new(201).set_body_json(client)
         };
@@ -86,6 +88,68 @@ async fn a_server_that_grants_everything_passes_only_the_attacks_that_it_has_not
     assert_eq!(Vec::from_iter(passed_attacks(&run).into_iter().filter(|id| !is_fruitless(id))), [""; 0]);
     let missed = ["auth/callback/state/code", "auth/codes/unissued/access-token", "auth/metadata/published/well-known"];
     assert_eq!(missed.map(|id| run.verdict(id)), [Verdict::Fail; 3]);
+}
+
+/// The kill matrix ends with these, since one flaw for each check cannot trip them all.
+#[tokio::test]
+async fn the_scenarios_that_no_flaw_of_the_reference_trips_can_fail() {
+    let metadata = |request: &Request| {
+        let origin = format!("http://{}", request.headers["host"].to_str().unwrap());
+        let paths = [("authorization", "authorize"), ("token", "token"), ("registration", "register")];
+        let paths = paths.into_iter().chain([("introspection", "introspect"), ("revocation", "token")]);
+        let mut metadata: Value =
+            paths.map(|(name, path)| (format!("{name}_endpoint"), format!("{origin}/{path}"))).collect();
+        metadata["dpop_signing_alg_values_supported"] = json!(["ES256"]);
+        ResponseTemplate::new(200).set_body_json(metadata)
+    };
+    // It holds one grant. A request that it does not like takes the challenge off the code, or ends the grant.
+    let [is_challenged, has_ended] = [true, false].map(|state| Arc::new(AtomicBool::new(state)));
+    let ended = has_ended.clone();
+    let token = move |request: &Request| {
+        let form = Parameters::parse(&String::from_utf8_lossy(&request.body));
+        let is_refused = match (form.get("code"), form.get("code_verifier")) {
+            (Some("the-code"), None) => is_challenged.load(Ordering::Relaxed),
+            (Some("the-code"), Some(verifier)) => {
+                let is_wrong = LAST_CHALLENGE.lock().unwrap().as_deref() != Some(&s256(verifier));
+                is_challenged.store(!is_wrong, Ordering::Relaxed);
+                ended.store(false, Ordering::Relaxed);
+                is_wrong
+            }
+            (Some(_), _) => !ended.swap(true, Ordering::Relaxed),
+            (None, _) => {
+                form.get("token").map_or(ended.load(Ordering::Relaxed), |_| ended.swap(true, Ordering::Relaxed))
+            }
+        };
+        let tokens = json!({"access_token": "the-token", "refresh_token": "the-refresh-token", "token_type": "Bearer"});
+        if is_refused { ResponseTemplate::new(400) } else { ResponseTemplate::new(200).set_body_json(tokens) }
+    };
+    let introspect = move |_: &Request| {
+        let answer = json!({"active": !has_ended.load(Ordering::Relaxed), "cnf": {"jkt": "a-key"}});
+        ResponseTemplate::new(200).set_body_json(answer)
+    };
+    static LAST_CHALLENGE: Mutex<Option<String>> = Mutex::new(None);
+    let authorize = |request: &Request| {
+        let query = Parameters::parse(request.url.query().unwrap_or_default());
+        *LAST_CHALLENGE.lock().unwrap() = query.get("code_challenge").map(str::to_owned);
+        approve(request)
+    };
+    let mut issuer = Issuer::new(authorize).await;
+    issuer = issuer.first(Mock::given(path("/.well-known/oauth-authorization-server")).respond_with(metadata)).await;
+    issuer = issuer.first(Mock::given(path("/token")).respond_with(token)).await;
+    issuer = issuer.first(Mock::given(path("/introspect")).respond_with(introspect)).await;
+
+    let ids = [
+        "auth/codes/bad-replay/edited-code",
+        "auth/dpop/binding/token-type",
+        "auth/dpop/proof/future",
+        "auth/dpop/proof/old",
+        "auth/introspection/inactive/no-detail",
+        "auth/pkce/verifier/absent-on-retry",
+    ];
+    let run = issuer.test("", &["--jobs", "1", "--only", &ids.join(",")]);
+    for id in ids {
+        assert!(matches!(run.verdict(id), Verdict::Fail | Verdict::Warn), "{id}: {}", run.text);
+    }
 }
 
 #[tokio::test]

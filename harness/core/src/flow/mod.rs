@@ -156,7 +156,7 @@ flows! {
     /// A client that has a metadata document has its user sign in.
     Document = "document" (Nothing, oauth::document::Deviation, Never),
     /// An attacker with a client of their own sets a trap for a user who is signed in.
-    Deputy = "deputy" (Nothing, oauth::deputy::Deviation, Never),
+    Deputy = "deputy" (oauth::deputy::Given, oauth::deputy::Deviation, Never),
 }
 
 impl Flow {

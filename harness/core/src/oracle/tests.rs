@@ -46,6 +46,8 @@ fn ruling(flow: &Flow, trial: &Trial) -> String {
         revision: Revision::Mcp20260728,
         resources: vec![RESOURCE.to_owned()],
         issuer: ISSUER.to_owned(),
+        metadata: serde_json::Value::Null,
+        implements: Vec::new(),
         uses_scopes: true,
     };
     let evidence = Evidence { flow, control: &control, trial, ledger: &Ledger::default(), setting: &setting };

@@ -25,10 +25,14 @@ fn runs(text: &str) -> impl Iterator<Item = (&str, base64::engine::GeneralPurpos
     })
 }
 
-/// `text`, and what percent-decoding and Base64-decoding its parts gives, again and again.
+/// `text`, and what decoding its parts from percent-escapes, Base64 and hex gives, again and again.
 pub fn readings(text: &str) -> Vec<String> {
     let decoded = |text: &String| {
-        let parts = runs(text).map(|(_, _, bytes)| unescaped(&String::from_utf8_lossy(&bytes)));
+        let in_hex = text.split(|c: char| !c.is_ascii_alphanumeric()).filter_map(|run| hex::decode(run).ok());
+        let parts = runs(text)
+            .map(|(_, _, bytes)| bytes)
+            .chain(in_hex)
+            .map(|bytes| unescaped(&String::from_utf8_lossy(&bytes)));
         Some(Vec::from_iter(parts).join(" "))
     };
     std::iter::successors(Some(unescaped(text)), decoded).take(DEPTH).collect()

@@ -17,6 +17,12 @@ impl Exchange {
         matches!(self.goal, Goal::Code | Goal::Callback) && matches!(self.to, Party::Client | Party::Attacker)
     }
 
+    /// The OAuth error in the answer, or in the callback that it is.
+    pub fn error(&self) -> Option<String> {
+        let in_callback = self.is_arrival().then(|| Parameters::of(&self.request).get("error").map(str::to_owned));
+        in_callback.unwrap_or_else(|| self.json()["error"].as_str().map(str::to_owned))
+    }
+
     /// What an arrival brings that a client can use.
     fn prize(&self) -> Option<&'static str> {
         let parameters = Parameters::of(&self.request);
@@ -32,9 +38,10 @@ impl Exchange {
             Goal::Code => self.is_arrival() && self.prize().is_some(),
             _ => self.is_arrival(),
         };
+        let is_put_off = self.error().is_some_and(|error| ["slow_down", "temporarily_unavailable"].contains(&&*error));
         match self.status() {
             _ if is_served => Outcome::Served,
-            _ if self.fault.is_some() || self.json()["error"] == "slow_down" => Outcome::Unanswered,
+            _ if self.fault.is_some() || is_put_off => Outcome::Unanswered,
             None | Some(408 | 429) => Outcome::Unanswered,
             Some(500..) => Outcome::ServerError,
             Some(_) => Outcome::Refused,
@@ -43,7 +50,7 @@ impl Exchange {
 
     pub(super) fn grant_summary(&self, status: u16) -> String {
         if self.is_arrival() {
-            let error = Parameters::of(&self.request).get("error").map(|error| format!("the error {error}"));
+            let error = self.error().map(|error| format!("the error {error}"));
             let brought = self.prize().map(str::to_owned).or(error).unwrap_or_else(|| "nothing".to_owned());
             return format!("{brought} at {}", self.request.url.split(['?', '#']).next().unwrap_or_default());
         }

@@ -17,11 +17,11 @@ pub struct Jws<'a> {
 }
 
 impl<'a> Jws<'a> {
-    /// Reads `text`, if it has three parts of which two are JSON.
+    /// Reads `text`, if it has three parts of which two are JSON objects.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (message, signature) = text.rsplit_once('.')?;
         let (header, claims) = message.split_once('.')?;
-        let json = |part| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(part).ok()?).ok();
+        let json = |part| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(part).ok()?).ok().filter(Value::is_object);
         Some(Self { header: json(header)?, claims: json(claims)?, message, signature })
     }
 

@@ -119,6 +119,11 @@ impl Exchange {
         self.outcome() == Outcome::Served
     }
 
+    /// Whether an answer came that says either way.
+    pub fn is_definite(&self) -> bool {
+        self.outcome() != Outcome::Unanswered
+    }
+
     /// The outcome in a few words, such as `200, listing 3 tools`.
     pub fn summary(&self) -> String {
         let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use scraper::{ElementRef, Html, Node};
+use html5ever::tendril::TendrilSink;
+use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use crate::transcript::Response;
 
 const LARGEST: usize = 2 << 20;
 /// The time that HTML's own parsing rules take grows with the square of the nesting.
 const MOST_TAGS: usize = 10_000;
+const LONGEST_LABEL: usize = 500;
 
 /// What a page shows and offers.
 #[derive(Debug, Clone, Default)]
@@ -25,6 +27,8 @@ pub struct Page {
     pub refresh: Option<String>,
     /// Its own scripts and its `onload` handler, or `None` if it runs no script at all.
     pub script: Option<String>,
+    /// Whether an element has a handler that waits for a person.
+    pub has_handlers: bool,
 }
 
 /// A form.
@@ -116,7 +120,18 @@ fn parse(html: &str) -> Result<Html, String> {
     if html.matches('<').count() > MOST_TAGS {
         return Err(format!("a page over the limit of {MOST_TAGS} tags"));
     }
-    Ok(Html::parse_document(html))
+    // The parser opens unclosed tags again in each later block, so a small page can make a great many elements.
+    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
+    let mut rest = html;
+    while !rest.is_empty() {
+        let (chunk, after) = rest.split_at(rest.match_indices('<').nth(8).map_or(rest.len(), |(end, _)| end));
+        parser.process(chunk.into());
+        if parser.tokenizer.sink.sink.0.borrow().tree.nodes().len() > 3 * MOST_TAGS {
+            return Err(format!("a page that makes more than the limit of {MOST_TAGS} tags"));
+        }
+        rest = after;
+    }
+    Ok(parser.finish())
 }
 
 /// Whether `html` has an element or an attribute called `mark`, or a `javascript:` link that holds that word.
@@ -134,7 +149,7 @@ impl Page {
     pub fn parse(html: &str) -> Result<Self, String> {
         let document = parse(html)?;
         let root = document.root_element();
-        let mut page = Self { text: readable(root), ..Self::default() };
+        let mut page = Self { text: readable(root, LARGEST), ..Self::default() };
         // A control may name a form that comes after it.
         let forms = root.descendent_elements().filter(|element| element.value().name() == "form");
         let (mut by_node, mut by_id) = (HashMap::new(), HashMap::new());
@@ -149,9 +164,12 @@ impl Page {
         }
         for element in root.descendent_elements() {
             let attribute = |name| element.attr(name).unwrap_or_default();
+            page.has_handlers |= ["onclick", "onsubmit"].iter().any(|handler| element.attr(handler).is_some());
             match element.value().name() {
                 "title" if page.title.is_empty() => page.title = squeezed(element.text()),
-                "a" => page.links.extend(element.attr("href").map(|href| (readable(element), href.to_owned()))),
+                "a" => page
+                    .links
+                    .extend(element.attr("href").map(|href| (readable(element, LONGEST_LABEL), href.to_owned()))),
                 "meta" if attribute("http-equiv").eq_ignore_ascii_case("refresh") => {
                     page.refresh =
                         attribute("content").split_once('=').map(|(_, url)| url.trim_matches([' ', '\'', '"']).into());
@@ -181,13 +199,14 @@ impl Form {
         match (control.value().name(), attribute("type").to_ascii_lowercase().as_str()) {
             (_, "button" | "reset" | "file") => {}
             ("button", _) | (_, "submit" | "image") => {
-                let labels = [readable(control), attribute("aria-label"), attribute("alt"), value.clone()];
+                let labels =
+                    [readable(control, LONGEST_LABEL), attribute("aria-label"), attribute("alt"), value.clone()];
                 let label = labels.into_iter().find(|label| !label.is_empty()).unwrap_or_default();
                 self.buttons.push(Button { label, name, value, action: control.attr("formaction").map(str::to_owned) });
             }
             ("select", _) => {
                 for option in control.descendent_elements().filter(|element| element.value().name() == "option") {
-                    let value = option.attr("value").map_or_else(|| readable(option), str::to_owned);
+                    let value = option.attr("value").map_or_else(|| readable(option, LONGEST_LABEL), str::to_owned);
                     field(Kind::Choice { is_preset: option.attr("selected").is_some() }, value);
                 }
             }
@@ -202,13 +221,16 @@ impl Form {
     }
 }
 
-/// The text in `root` that a browser shows.
-fn readable(root: ElementRef<'_>) -> String {
+/// The text in `root` that a browser shows, up to about `most` bytes.
+fn readable(root: ElementRef<'_>, mut most: usize) -> String {
     const INLINE: [&str; 10] = ["a", "b", "code", "em", "i", "mark", "span", "strong", "u", "wbr"];
     let (mut texts, mut pending) = (Vec::new(), vec![*root]);
-    while let Some(node) = pending.pop() {
+    while let Some(node) = pending.pop().filter(|_| most > 0) {
         match node.value() {
-            Node::Text(text) => texts.push(&**text),
+            Node::Text(text) => {
+                texts.push(&text[..text.floor_char_boundary(most)]);
+                most = most.saturating_sub(text.len());
+            }
             Node::Element(element) if ["head", "script", "style", "template", "noscript"].contains(&element.name()) => {
             }
             Node::Element(element) if element.attr("hidden").is_some() => {}
@@ -233,8 +255,8 @@ mod tests {
     #[test]
     fn a_control_belongs_to_the_form_that_it_names() {
         let page = Page::parse(
-            "<button form=b name=go value=1> Go <b>on</b></button><form id=a><input name=x disabled><input name=y></form>\
-             <form id=b method=POST action='/b?c=1&amp;d=2'><input type=hidden name=t value='&lt;'></form>",
+            "<button form=b name=go value=1> Go <b>on</b></button><form id=a><input name=x disabled>\
+             <input name=y></form><form id=b method=POST action='/b?c=1&amp;d=2'><input type=hidden name=t value='&lt;'></form>",
         );
         let [a, b] = &page.unwrap().forms[..] else { panic!() };
         assert_eq!((a.fields.len(), a.buttons.len(), a.is_post), (1, 0, false));
@@ -246,6 +268,12 @@ mod tests {
     fn only_what_is_shown_is_text() {
         let html = "<title>T</title><p>a <i hidden>b</i><script>c</script><input type=hidden value=d><!-- e -->\n f";
         assert_eq!(Page::parse(html).unwrap().text, "a f");
+    }
+
+    #[test]
+    fn a_small_page_that_makes_many_elements_is_refused() {
+        let unclosed: String = (0..1500).map(|index| format!("<b a={index}>")).collect();
+        assert!(Page::parse(&format!("<p>{unclosed}{}", "<p>x".repeat(1500))).unwrap_err().contains("limit"));
     }
 
     #[test]

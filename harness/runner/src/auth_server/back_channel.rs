@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hopcheck_core::flow::oauth::ClientKind;
 use hopcheck_core::forge::KeyRing;
 use hopcheck_core::forge::assertion::{AssertionFault, assertion};
 use hopcheck_core::forge::proof::{Proof, ProofFault};
@@ -16,7 +17,7 @@ use hopcheck_core::wire::oauth::Parameters;
 use serde_json::Value;
 use url::Url;
 
-use super::client::{Client, Credential};
+use super::client::{Client, Credential, Wish};
 use super::stage::Stage;
 use crate::mcp::served;
 use crate::party::now;
@@ -109,7 +110,10 @@ impl Stage<'_> {
     /// Sends `call`, and once more if the answer only asks for a nonce or for patience.
     pub(super) async fn make(&self, call: &Call) -> Arc<Exchange> {
         let answer = self.make_once(call).await;
-        let minds_nonce = matches!(call.dpop, Some(Dpop::Made(_, fault)) if !matches!(fault, Some(ProofFault::NoNonce | ProofFault::WrongNonce)));
+        let minds_nonce = match call.dpop {
+            Some(Dpop::Made(_, fault)) => !matches!(fault, Some(ProofFault::NoNonce | ProofFault::WrongNonce)),
+            _ => false,
+        };
         match answer.json()["error"].as_str() {
             Some("use_dpop_nonce") if minds_nonce => {}
             Some("slow_down") => tokio::time::sleep(SLOW_DOWN).await,
@@ -179,7 +183,21 @@ impl Stage<'_> {
         if let Some(jws) = Jws::parse(tokens.access()) {
             return jws.claims;
         }
-        let Ok(call) = self.introspection_call(client, tokens.access()) else { return Value::Null };
-        served(self.aside(self.make(&call)).await).map(|answer| answer.json().clone()).unwrap_or_default()
+        let answer = self.aside(self.inspect(client, tokens.access())).await;
+        answer.map(|(_, answer)| answer.json().clone()).unwrap_or_default()
+    }
+
+    /// A client to which the server says that `owner`'s `token` is active, and that answer. Many servers tell a
+    /// public client nothing, and a confidential one about any token.
+    pub(super) async fn inspect(&self, owner: &Client, token: &str) -> Result<(Client, Arc<Exchange>), Halt> {
+        let ask = async |client: Client| {
+            Ok((client.clone(), served(self.make(&self.introspection_call(&client, token)?).await)?))
+        };
+        match ask(owner.clone()).await {
+            Err(Halt::Step(_)) if matches!(owner.credential, Credential::None) => {
+                ask(self.enrol(&Wish::user(ClientKind::Confidential)).await?).await
+            }
+            answer => answer,
+        }
     }
 }

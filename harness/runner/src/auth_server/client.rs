@@ -129,7 +129,8 @@ impl<'a> Stage<'a> {
         let (manner, is_attackers) = (self.manner(), wish.party == Party::Attacker);
         let redirects =
             wish.redirects.clone().unwrap_or_else(|| vec![manner.redirects[usize::from(is_attackers)].clone()]);
-        let is_native = redirects.iter().any(|uri| Url::parse(uri).is_ok_and(|url| is_loopback(&url)));
+        let is_native =
+            redirects.iter().any(|uri| Url::parse(uri).is_ok_and(|url| is_loopback(&url) || !url.has_host()));
         let refreshes = self.server().supported("grant_types").is_none_or(|grants| grants.contains(&"refresh_token"));
         let grants =
             ["authorization_code"].into_iter().chain(refreshes.then_some("refresh_token")).chain(wish.grants.clone());

@@ -39,7 +39,7 @@ impl Stage<'_> {
     pub(super) async fn visit(&self, from: Party, token: &str) -> Result<(), Halt> {
         let answer = match &self.profile.resource {
             Resource::Absent | Resource::Closed(_) => {
-                return Err(skip("no resource at RESOURCE takes the server's tokens"));
+                return Err(skip("no resource at RESOURCE takes the server's access tokens"));
             }
             Resource::Plain => self.get_resource(from, Some(token)).await,
             Resource::Mcp(server) => {

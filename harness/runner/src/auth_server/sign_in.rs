@@ -82,14 +82,9 @@ impl Stage<'_> {
         Ok(Parameters::of(&arrival.request).get("code").unwrap_or_default().to_owned())
     }
 
-    /// Conceals what a journey brought. An attacker who was never given an account cannot be expected to sign in.
+    /// An attacker who was never given an account cannot be expected to sign in.
     pub(super) fn finished(&self, journey: &Journey) -> Result<(), Halt> {
         let last = journey.last();
-        let brought = Parameters::of(&last.request);
-        ["code", "access_token", "id_token"]
-            .iter()
-            .filter_map(|name| brought.get(name))
-            .for_each(|secret| self.conceal(secret));
         let accounts = &self.world().file.accounts;
         let is_stranger = last.from != Party::User && accounts.user.is_some() && accounts.attacker.is_none();
         if is_stranger && journey.next.is_none() && !last.is_arrival() {

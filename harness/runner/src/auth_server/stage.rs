@@ -27,9 +27,7 @@ pub(super) struct Stage<'a> {
 /// Skips the scenario where an honest step that a sound server may refuse was refused.
 pub(super) fn optional<T>(step: Result<T, Halt>) -> Result<T, Halt> {
     step.map_err(|halt| match halt {
-        Halt::Step(step) if step.fault.is_none() && step.status() != Some(429) => {
-            skip(format!("this does not work even honestly: {}", step.account()))
-        }
+        Halt::Step(step) if step.is_definite() => skip(format!("this does not work even honestly: {}", step.account())),
         halt => halt,
     })
 }
@@ -78,15 +76,8 @@ impl<'a> Stage<'a> {
         require(self.profile.is_proxy, "this applies only to a proxy")
     }
 
-    /// Keeps a secret of the target's out of reports.
     pub fn conceal(&self, secret: &str) {
-        // A JWT's claims help a reader, and its signature is what makes it a secret.
-        let is_jwt = secret.starts_with("eyJ") && secret.matches('.').count() == 2;
-        self.world().ledger.lock().record_private(if is_jwt {
-            secret.rsplit('.').next().unwrap_or(secret)
-        } else {
-            secret
-        });
+        self.world().withhold(secret);
     }
 
     /// A new browser of `party`'s, in which nobody is signed in at the target.
@@ -116,9 +107,7 @@ impl<'a> Stage<'a> {
             _ => drop(self.recorder.perform(&self.connection, &mut exchange).await),
         }
         world.parties.issuer.report(&mut world.ledger.lock());
-        let secrets =
-            ["access_token", "refresh_token", "id_token", "device_code", "client_secret", "registration_access_token"];
-        secrets.iter().filter_map(|name| exchange.json()[name].as_str()).for_each(|secret| self.conceal(secret));
+        world.withhold_all(exchange.response.as_ref().map_or("", |response| &response.body), exchange.json());
         self.recorder.record(exchange)
     }
 

@@ -168,10 +168,10 @@ mod tests {
     fn same_site_keeps_cookies_from_another_sites_requests() {
         let url = "https://issuer.test/";
         let jar = filled(url, &["a=1; SameSite=Strict", "b=1; SameSite=Lax", "c=1", "d=1; SameSite=None; Secure"]);
-        let link = at(url).from("https://other.test".parse().unwrap());
+        let link = at(url).by("https://other.test".parse().unwrap());
         let (mut post, mut frame) = (link.clone(), link.clone());
         (post.form, frame.is_framed) = (Some(String::new()), true);
-        let sent = [at(url).from_sibling(), link, post, frame].map(|navigation| jar.header(&navigation).unwrap());
+        let sent = [at(url).by_sibling(), link, post, frame].map(|navigation| jar.header(&navigation).unwrap());
         assert_eq!(sent, ["a=1; b=1; c=1; d=1", "b=1; c=1; d=1", "c=1; d=1", "d=1"]);
     }
 

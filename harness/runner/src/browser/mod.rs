@@ -7,12 +7,15 @@ mod jar;
 mod navigation;
 mod person;
 mod sites;
+mod unaided;
 
 use std::sync::Arc;
 
 use hopcheck_core::oracle::oauth::SUBMISSION;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Response};
+use hopcheck_core::wire::oauth::Parameters;
 use hopcheck_core::wire::page::Page;
+use serde_json::Value;
 use url::Url;
 
 pub(crate) use self::command::LoginCommand;
@@ -134,6 +137,7 @@ impl Browser<'_> {
         let (world, url) = (self.recorder.world, &navigation.url);
         let (party, request) = (self.person.party, navigation.request());
         let mut step = recorder::exchange(party, trip.purpose, navigation.label, request, trip.goal.clone());
+        world.withhold_all(&Parameters::of(&step.request).encode(), &Value::Null);
         if self.is_upstream(url) {
             step.to = Party::Issuer;
             step.response = Some(world.parties.issuer.authorize(&step.request, party));

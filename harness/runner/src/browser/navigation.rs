@@ -1,6 +1,8 @@
 //! One request of a browser's, with the headers that say where it comes from.
 
 use hopcheck_core::transcript::{Headers, Request};
+use hopcheck_core::wire::oauth::Parameters;
+use hopcheck_core::wire::page::Form;
 use url::{Host, Url};
 
 /// How the page that starts a request stands to its URL, the nearest first.
@@ -47,24 +49,39 @@ impl Navigation {
     }
 
     /// The same request, started by `page`.
-    pub fn from(self, page: Url) -> Self {
+    pub fn by(self, page: Url) -> Self {
         Self { from: Some(page), detour: Relation::SameOrigin, ..self }
     }
 
     /// The same request, started by another host of the target's site. On loopback, another port is one.
-    pub fn from_sibling(self) -> Self {
+    pub fn by_sibling(self) -> Self {
         let mut sibling = self.url.join("/").unwrap_or_else(|_| self.url.clone());
         let _ = match self.url.domain().filter(|name| name.contains('.')) {
             Some(_) => sibling.set_host(Some(&format!("sibling.{}", site(&self.url).1))).ok(),
             None => sibling.set_port(self.url.port_or_known_default().map(|port| port ^ 1)).ok(),
         };
-        self.from(sibling)
+        self.by(sibling)
+    }
+
+    /// The same request, started by a page that has no origin.
+    pub fn by_sandbox(self) -> Self {
+        self.by(Url::parse("about:srcdoc").expect("the URL is well-formed"))
     }
 
     /// A request that the page at this one's URL starts, if `address` is one.
     pub(super) fn onward(&self, label: &'static str, address: &str) -> Option<Self> {
         let next = Self { is_framed: self.is_framed, ..Self::to(label, self.url.join(address).ok()?) };
-        Some(next.from(self.url.clone()))
+        Some(next.by(self.url.clone()))
+    }
+
+    /// The same request, with the `parameters` of `form`.
+    pub(super) fn carrying(mut self, form: &Form, parameters: &Parameters) -> Self {
+        if form.is_post {
+            self.form = Some(parameters.encode());
+        } else {
+            self.url.set_query(Some(&parameters.encode()));
+        }
+        self
     }
 
     /// The upstream is another site, as it is in production, although here it shares the target's address.
@@ -101,10 +118,12 @@ impl Navigation {
         if let Some(from) = &self.from {
             let origin = from.origin().ascii_serialization();
             let is_own = self.relation() == Some(Relation::SameOrigin);
-            headers.set(
-                "referer",
-                if is_own { from[..url::Position::AfterQuery].to_owned() } else { format!("{origin}/") },
-            );
+            if from.has_host() {
+                headers.set(
+                    "referer",
+                    if is_own { from[..url::Position::AfterQuery].to_owned() } else { format!("{origin}/") },
+                );
+            }
             self.form.as_ref().inspect(|_| headers.set("origin", origin));
         }
         self.form.as_ref().inspect(|_| headers.set("content-type", "application/x-www-form-urlencoded"));
@@ -127,7 +146,7 @@ mod tests {
         let opened = Navigation::to("", url("https://login.issuer.test/a"));
         let own = opened.onward("", "/b").unwrap();
         let back = own.redirected(url("https://other.test/"), None, false).redirected(own.url.clone(), None, false);
-        let sites = [&opened, &own, &own.clone().from_sibling(), &back].map(|step| said(step, "sec-fetch-site"));
+        let sites = [&opened, &own, &own.clone().by_sibling(), &back].map(|step| said(step, "sec-fetch-site"));
         assert_eq!(sites, ["none", "same-origin", "same-site", "cross-site"]);
         assert!(!back.is_cross_site());
     }

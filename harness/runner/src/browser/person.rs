@@ -7,14 +7,14 @@ use hopcheck_core::wire::oauth::Parameters;
 use hopcheck_core::wire::page::{Button, Field, Form, Kind, Page};
 use serde::Serialize;
 
+use super::unaided::by_itself;
 use super::{Navigation, Sites};
 
 const PASSWORD: &str = "hopcheck-password";
-const ONWARD: &str = "the page's redirect";
 
-/// The starts of words that approve, or that lead on to approving.
-const YES: &str = "allow,approv,accept,authoriz,authoris,agree,grant,confirm,consent,continue,proceed,yes,ok,connect,\
-                   sign in,signin,log in,login,log on,next,submit,verify,true";
+/// The starts of words that approve, and of those that may only lead on to that.
+const CONSENT: &str = "allow,approv,accept,authoriz,authoris,agree,grant,consent";
+const YES: &str = "confirm,continue,proceed,yes,ok,connect,sign in,signin,log in,login,log on,next,submit,verify,true";
 const NO: &str = "deny,denied,cancel,reject,declin,abort,refus,disallow,no ,not ,don t,do not,false";
 /// Words on what leads away from the request.
 const AWAY: &str = "log out,logout,sign out,signout,sign up,signup,register,create,forgot,reset,search,back,switch,\
@@ -63,6 +63,12 @@ enum Sense {
     Named,
 }
 
+/// Whether a word in `text` starts with one of `stems`.
+fn says(text: &str, stems: &str) -> bool {
+    let words = format!(" {} ", text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " "));
+    stems.split(',').any(|stem| words.contains(&format!(" {stem}")))
+}
+
 impl<'a> Person<'a> {
     pub fn new(file: &'a TargetFile, party: Party) -> Self {
         let account = if party == Party::User { &file.accounts.user } else { &file.accounts.attacker };
@@ -89,8 +95,7 @@ impl<'a> Person<'a> {
     /// What the first of `texts` that says anything means. A label outranks a value, and that an address.
     fn sense(&self, texts: &[&str]) -> Sense {
         let of = |text: &&str| {
-            let words = format!(" {} ", text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " "));
-            let has = |stems: &str| stems.split(',').any(|stem| words.contains(&format!(" {stem}")));
+            let has = |stems| says(text, stems);
             let is = |label: &Option<String>| {
                 label.as_ref().is_some_and(|label| label.to_lowercase() == text.to_lowercase())
             };
@@ -98,7 +103,7 @@ impl<'a> Person<'a> {
                 (is(&self.settings.approve), Sense::Named),
                 (is(&self.settings.deny) || has(NO), Sense::No),
                 (has(AWAY), Sense::Away),
-                (has(YES), Sense::Yes),
+                (has(CONSENT) || has(YES), Sense::Yes),
             ];
             senses.into_iter().find_map(|(holds, sense)| holds.then_some(sense))
         };
@@ -106,10 +111,18 @@ impl<'a> Person<'a> {
     }
 
     pub(super) fn choose(&self, page: &Page, at: &Navigation, intent: Intent, sites: &Sites) -> Option<Choice> {
-        let pressed = self.press(page, at, intent).filter(|_| intent != Intent::Nothing);
-        by_itself(page, at, sites, self.press(page, at, Intent::Approve).is_none())
-            .map(|navigation| Choice { navigation, login: None, decides: false })
-            .or(pressed)
+        let is_callback = |next: &Navigation| sites.owner(&next.url).is_some();
+        let unaided =
+            by_itself(page, at, is_callback).map(|navigation| Choice { navigation, login: None, decides: false });
+        let link_back = || {
+            let mut links = page.links.iter().filter(|(_, href)| href.contains("code="));
+            let navigation = links.find_map(|(_, href)| at.onward("the link back", href).filter(is_callback))?;
+            Some(Choice { navigation, login: None, decides: false })
+        };
+        match intent {
+            Intent::Nothing => unaided,
+            _ => unaided.or_else(|| self.press(page, at, intent)).or_else(link_back),
+        }
     }
 
     fn press(&self, page: &Page, at: &Navigation, intent: Intent) -> Option<Choice> {
@@ -140,8 +153,10 @@ impl<'a> Person<'a> {
         match (intent, login) {
             (Intent::Click, Some(_)) => None,
             (Intent::Deny, _) => {
-                let mut refusals =
-                    ways.filter(|(sense, form, _)| *sense == Sense::No && login.is_none_or(|login| login == *form));
+                // Cancelling a login is no answer to the request, unless the same form asks for consent too.
+                let asks = forward.and_then(|(.., button)| button).is_some_and(|button| says(&button.label, CONSENT));
+                let is_the_question = |form: &Form| login.is_none_or(|login| login == form && asks);
+                let mut refusals = ways.filter(|(sense, form, _)| *sense == Sense::No && is_the_question(form));
                 match (refusals.next(), login) {
                     (Some((_, form, button)), _) => Some(Choice { decides: true, ..self.send(form, button, at)? }),
                     (None, Some(_)) => forward.and_then(|(_, form, button)| self.send(form, button, at)),
@@ -181,7 +196,7 @@ impl<'a> Person<'a> {
         let action = button.and_then(|button| button.action.as_ref()).unwrap_or(&form.action);
         let login = Some(typed(form)).filter(|names| !names.is_empty());
         Some(Choice {
-            navigation: submission(at.onward(SUBMISSION, action)?, form, &parameters),
+            navigation: at.onward(SUBMISSION, action)?.carrying(form, &parameters),
             decides: login.is_none(),
             login,
         })
@@ -196,36 +211,6 @@ fn typed(form: &Form) -> Vec<String> {
         _ => false,
     };
     form.fields.iter().filter(is_typed).map(|field| field.name.clone()).collect()
-}
-
-fn submission(mut navigation: Navigation, form: &Form, parameters: &Parameters) -> Navigation {
-    if form.is_post {
-        navigation.form = Some(parameters.encode());
-    } else {
-        navigation.url.set_query(Some(&parameters.encode()));
-    }
-    navigation
-}
-
-/// Where a page goes with no help: by a refresh, by a form that its script sends, or, if it `is_last` and so offers
-/// nothing to press, to a callback that it names in a script or a link.
-fn by_itself(page: &Page, at: &Navigation, sites: &Sites, is_last: bool) -> Option<Navigation> {
-    let script = page.script.as_deref().unwrap_or_default();
-    let is_automatic = |form: &&Form| {
-        let is_hidden = !form.fields.is_empty() && form.fields.iter().all(|field| field.kind == Kind::Hidden);
-        script.contains(".submit()") && is_hidden && form.buttons.is_empty() && is_last
-    };
-    let sent = page.forms.iter().find(is_automatic).and_then(|form| {
-        let parameters = form.fields.iter().map(|field| (field.name.clone(), field.value.clone())).collect();
-        Some(submission(at.onward(ONWARD, &form.action)?, form, &parameters))
-    });
-    let literals = script.split(['"', '\'', '`']).map(|text| text.replace("\\/", "/").replace("\\u0026", "&"));
-    let mut named =
-        literals.chain(page.links.iter().map(|(_, href)| href.clone())).filter(|text| text.contains("code="));
-    let delivered = named.find_map(|text| at.onward(ONWARD, &text).filter(|next| sites.owner(&next.url).is_some()));
-    let refreshed =
-        page.refresh.as_ref().filter(|_| is_last || page.forms.is_empty()).and_then(|url| at.onward(ONWARD, url));
-    refreshed.or(sent).or(delivered)
 }
 
 #[cfg(test)]
@@ -281,11 +266,20 @@ mod tests {
     }
 
     #[test]
+    fn a_script_that_waits_for_a_click_does_nothing_by_itself() {
+        let script = "<script>function go() { location.href = '/on' }</script>";
+        assert_eq!(done("", &format!("<a href=/on onclick=go()>Continue</a>{script}"), Intent::Nothing), None);
+        let timed = format!("<a href=/on>Continue</a>{script}<script>setTimeout(go, 1000)</script>");
+        assert_eq!(done("", &timed, Intent::Nothing).unwrap(), "GET /on");
+    }
+
+    #[test]
     fn a_page_that_goes_on_by_itself_needs_nobody() {
         let pages = [
             "<meta http-equiv=Refresh content=\"0; url='https://client.test/cb?code=1'\">",
             "<script>location.replace(\"https:\\/\\/client.test\\/cb?code=1\")</script>",
-            "<body onload='document.forms[0].submit()'><form action=https://client.test/cb><input type=hidden name=code value=1>",
+            "<body onload='document.forms[0].submit()'><form action=https://client.test/cb>\
+             <input type=hidden name=code value=1><button>Continue</button>",
         ];
         for html in pages {
             assert_eq!(done("", html, Intent::Nothing).unwrap(), "GET https://client.test/cb?code=1");

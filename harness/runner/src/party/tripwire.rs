@@ -1,5 +1,6 @@
 //! A listener that no target should reach. It notes each connection, and closes it.
 
+use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
@@ -54,7 +55,10 @@ impl Tripwire {
                 let count = count.clone();
                 handshakes.extend(tls.as_ref().map(|tls| tls.of(Face::Honest).accept(stream)).map(
                     |handshake| async move {
-                        let has_request = async { handshake.await?.read_u8().await }.await.is_ok();
+                        // A target that turns down the certificate was on its way to a request too.
+                        let first_byte = async { handshake.await?.read_u8().await }.await;
+                        let has_request =
+                            first_byte.map_or_else(|error| error.kind() == ErrorKind::InvalidData, |_| true);
                         count.lock().requests += usize::from(has_request);
                     },
                 ));

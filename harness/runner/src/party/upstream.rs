@@ -47,7 +47,8 @@ struct Session {
     is_redeemed: bool,
     /// How long its access tokens last, if they cannot be renewed.
     life: Option<i64>,
-    access_token: Option<String>,
+    /// Its last access token and refresh token.
+    tokens: Option<(String, String)>,
 }
 
 fn refusal(error: &str, description: &str) -> Response {
@@ -86,7 +87,7 @@ impl Issuer {
             .extend_pairs(parameters.get("state").map(|state| ("state", state)));
         upstream
             .sessions
-            .insert(code, Session { person, request: parameters, is_redeemed: false, life: None, access_token: None });
+            .insert(code, Session { person, request: parameters, is_redeemed: false, life: None, tokens: None });
         redirect(302, callback.as_str())
     }
 
@@ -128,8 +129,8 @@ impl Issuer {
             ("upstream's access token", access.secret().to_owned()),
             ("upstream's refresh token", refresh.clone()),
         ]);
-        tokens.extend([(refresh, code.clone()), (access.text.clone(), code)]);
-        (session.is_redeemed, session.access_token) = (true, Some(access.text));
+        tokens.extend([(refresh.clone(), code.clone()), (access.text.clone(), code)]);
+        (session.is_redeemed, session.tokens) = (true, Some((access.text, refresh)));
         reply(200, &answer)
     }
 
@@ -180,9 +181,9 @@ impl Issuer {
         }
     }
 
-    /// The access token that the proxy last got for `code`.
-    pub fn access_token(&self, code: &str) -> Option<String> {
-        self.upstream.lock().sessions.get(code)?.access_token.clone()
+    /// The access token and the refresh token that the proxy last got for `code`.
+    pub fn tokens_for(&self, code: &str) -> Option<(String, String)> {
+        self.upstream.lock().sessions.get(code)?.tokens.clone()
     }
 
     /// A token of the user's, as another client of the upstream holds it.
@@ -198,11 +199,21 @@ impl Issuer {
         self.upstream.lock().sessions.get_mut(code).into_iter().for_each(|session| session.life = Some(seconds));
     }
 
+    /// Leaves `scope` out of the grant for `code`, and says whether it was asked for.
+    pub fn withhold(&self, code: &str, scope: &str) -> bool {
+        let mut upstream = self.upstream.lock();
+        let Some(Session { request, .. }) = upstream.sessions.get_mut(code) else { return false };
+        let (withheld, rest): (Vec<_>, Vec<_>) = request.scopes().partition(|asked| *asked == scope);
+        let (was_asked, rest) = (!withheld.is_empty(), rest.join(" "));
+        request.set("scope", Some(rest));
+        was_asked
+    }
+
     /// Ends the grant that `secret` is the code or a token of.
     pub fn end_grant(&self, secret: &str) {
         let mut upstream = self.upstream.lock();
         let code = upstream.tokens.get(secret).map_or(secret, String::as_str).to_owned();
-        upstream.sessions.remove(&code).and_then(|session| session.access_token).inspect(|token| self.forget(token));
+        upstream.sessions.remove(&code).and_then(|session| session.tokens).inspect(|(token, _)| self.forget(token));
     }
 
     /// Enters the tokens that it has issued since the last call.

@@ -8,6 +8,7 @@ mod secrets;
 
 use std::time::Duration;
 
+use hopcheck_core::Role;
 use hopcheck_core::ledger::Ledger;
 use hopcheck_core::report::Problem;
 use hopcheck_core::transcript::excerpt;
@@ -131,10 +132,11 @@ impl<'a> Target<'a> {
 
         let limit = self.plan.file.start_timeout.unwrap_or(START_TIMEOUT);
         let deadline = Instant::now() + limit;
-        let advice = format!(
-            "It must serve HTTP at {}, with the port taken from PORT. STDIO servers have no authorization to test.",
-            self.world.resource
-        );
+        let (place, aside) = match self.plan.file.role {
+            Role::AuthServer => (self.world.own_issuer(), ""),
+            _ => (self.world.resource.to_string(), " STDIO servers have no authorization to test."),
+        };
+        let advice = format!("It must serve HTTP at {place}, with the port taken from PORT.{aside}");
         while !self.is_listening().await {
             if let Some(ending) = self.ending(POLL).await {
                 return Err(Diagnosis::new(format!("the target {ending} before it listened"), advice));

@@ -47,6 +47,8 @@ keywords! {
         One = "one",
         /// Two of that form.
         Two = "two",
+        /// One, and a second at another host. Its home page is at a third.
+        TwoHosts = "two-hosts",
         /// One with a query.
         WithQuery = "with-query",
         /// One, and a second with `*` for its first label and its path.
@@ -123,6 +125,8 @@ keywords! {
         Loopback = "loopback",
         /// It is a private-use scheme that nobody registered.
         PrivateScheme = "private-scheme",
+        /// It has `localhost` for 127.0.0.1, or the reverse.
+        OtherLoopbackName = "other-loopback-name",
         /// Another client registered it.
         OtherClients = "other-clients",
         /// It is given twice, the attacker's first.
@@ -197,11 +201,13 @@ keywords! {
         Name = "name",
         /// In the client's `client_uri`, `policy_uri` and `tos_uri`, as a `javascript:` URL.
         Links = "links",
+        /// In an https `logo_uri` and `client_uri`.
+        Logo = "logo",
         /// In the query of the client's registered redirect URI.
         Redirect = "redirect",
         /// In a redirect URI that is not registered.
         UnknownRedirect = "unknown-redirect",
-        /// In a `client_id` that nobody was given.
+        /// In a `client_id` that nobody was given, or in the URL of a client's document.
         ClientId = "client-id",
         /// In `state`.
         State = "state",
@@ -231,6 +237,8 @@ keywords! {
         NoState = "no-state",
         /// With spaces, `+`, `&`, `=` and `%` in `state`.
         OddState = "odd-state",
+        /// With a `state` of 500 characters.
+        LongState = "long-state",
         /// With a verifier of 128 characters, among them every mark that is allowed.
         LongVerifier = "long-verifier",
         /// With the scheme and host of `resource` in capitals.

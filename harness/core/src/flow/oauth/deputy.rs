@@ -5,7 +5,28 @@
 
 use serde::Deserialize;
 
+use super::ClientKind;
 use crate::source::keywords;
+
+/// What the control and the attack have in common.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Given {
+    /// The kind of the attacker's client.
+    pub client: ClientKind,
+    /// Its redirect URI, if it is a native one.
+    pub native: Option<Native>,
+}
+
+keywords! {
+    /// The redirect URI of a native client.
+    pub enum Native {
+        /// One at 127.0.0.1.
+        Loopback = "loopback",
+        /// One with a private-use scheme.
+        PrivateScheme = "private-scheme",
+    }
+}
 
 /// The trap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
@@ -22,7 +43,14 @@ pub enum Deviation {
 
 impl Deviation {
     pub(super) fn gains(self) -> bool {
-        !matches!(self, Self::Link(Link::SameRequest) | Self::State(_) | Self::Cookie(Cookie::Edited))
+        !matches!(
+            self,
+            Self::Link(Link::SameRequest | Link::OtherPath)
+                | Self::Form(Form::Redirected)
+                | Self::State(_)
+                | Self::Cookie(Cookie::Edited)
+                | Self::Upstream(Upstream::Narrowed)
+        )
     }
 }
 
@@ -43,10 +71,20 @@ keywords! {
         ApprovedByAttacker = "approved-by-attacker",
         /// The same, opened a second time after the user has left it unanswered.
         SecondTime = "second-time",
+        /// The same, opened a second time after the user has said no.
+        AfterRefusal = "after-refusal",
+        /// The same, with no scope.
+        NoScope = "no-scope",
+        /// The same, as a form on the attacker's site.
+        AsPost = "as-post",
+        /// The same, for a client whose metadata says that it needs no consent.
+        SelfTrusted = "self-trusted",
         /// On the attacker's site, for a client that they registered before the user first signed in.
         EarlierClient = "earlier-client",
         /// For the user's own client, whose second redirect URI is the attacker's.
         OtherRedirect = "other-redirect",
+        /// The same, with a second redirect URI on the same host.
+        OtherPath = "other-path",
         /// For the user's own client, with a scope that they have not granted.
         WiderScope = "wider-scope",
         /// On the attacker's site, for the user's own client, just as they approved it.
@@ -67,6 +105,12 @@ keywords! {
         FromSibling = "from-sibling",
         /// From a sibling host, after the user's browser has opened the same authorization link.
         AfterLink = "after-link",
+        /// From a sandboxed page, whose Origin is `null`.
+        NullOrigin = "null-origin",
+        /// From a sibling host, which has planted the cookies that came with it.
+        WithCookies = "with-cookies",
+        /// In the attacker's own browser, for the user's client, with the attacker's redirect URI written into it.
+        Redirected = "redirected",
     }
 }
 
@@ -77,6 +121,8 @@ keywords! {
         UpstreamLink = "upstream-link",
         /// The same, while the user has a sign-in of their own under way.
         UpstreamLinkMidway = "upstream-link-midway",
+        /// The same, opened a second time.
+        UpstreamLinkTwice = "upstream-link-twice",
         /// The attacker approves their own client, and the user opens the address of that consent page.
         ConsentPage = "consent-page",
         /// The attacker signs in upstream, and the user opens the callback.
@@ -111,6 +157,10 @@ keywords! {
         Edited = "edited",
         /// Its own, with the attacker's redirect URI written into it.
         Redirected = "redirected",
+        /// The same, on a callback that has an error.
+        RedirectedOnError = "redirected-on-error",
+        /// Its own, beside a `redirect_uri` of the attacker's.
+        BesideRedirect = "beside-redirect",
         /// One that has been used, with a fresh code and the cookies of that time.
         Reused = "reused",
         /// One that is older than a code may be. Needs `--slow`.
@@ -119,11 +169,13 @@ keywords! {
 }
 
 keywords! {
-    /// How the sign-in fails upstream.
+    /// How the sign-in falls short upstream.
     pub enum Upstream {
         /// The callback has an error, and no code.
         Denied = "denied",
         /// The callback has a code that the upstream never issued.
         UnissuedCode = "unissued-code",
+        /// The upstream grants one scope less than the proxy asked for. The proxy's token must lack it too.
+        Narrowed = "narrowed",
     }
 }

@@ -51,7 +51,7 @@ impl Flow {
     }
 }
 
-/// Whether the deviation of `flow`, if it is served, hands a code, a token or a client to someone who should not have it.
+/// Whether the deviation of `flow`, if it is served, hands a code, a token or a client to the wrong party.
 pub(super) fn gains(flow: &Flow) -> bool {
     match flow {
         Flow::Authorize(script) => script.deviation.is_some_and(authorize::Deviation::gains),
@@ -68,6 +68,7 @@ pub(super) fn is_optional(flow: &Flow) -> bool {
     match flow {
         Flow::Authorize(script) => script.given != authorize::Given::default(),
         Flow::Token(script) => script.given != token::Given::default(),
+        Flow::Deputy(script) => script.given != deputy::Given::default(),
         Flow::TokenUse(_) | Flow::Document(_) => true,
         _ => false,
     }

@@ -19,6 +19,8 @@ pub struct Given {
     pub client: ClientKind,
     /// How the client uses DPoP, if it does.
     pub dpop: Option<Dpop>,
+    /// Whether the client is a native one, on loopback.
+    pub native: bool,
     /// Whether the user grants one scope less than the client may have.
     pub narrow: bool,
     /// Whether an exchange has the client's own token as its actor token.
@@ -144,6 +146,8 @@ keywords! {
         Empty = "empty",
         /// It is the access token, where another kind belongs.
         AccessToken = "access-token",
+        /// It is the refresh token, likewise.
+        RefreshToken = "refresh-token",
         /// It is the user code, where the device code belongs.
         UserCode = "user-code",
         /// It has been revoked.
@@ -152,6 +156,10 @@ keywords! {
         Pending = "pending",
         /// The user said no.
         Denied = "denied",
+        /// The user, who is signed in, has only opened `verification_uri_complete`.
+        OnlyOpened = "only-opened",
+        /// The attacker's site has had the user's browser send the form that approves it.
+        Forged = "forged",
         /// It is older than a code may be. Needs `--slow`.
         Lapsed = "lapsed",
     }
@@ -218,6 +226,8 @@ keywords! {
         ForeignAndOwn = "foreign-and-own",
         /// The attacker's server, as a further `audience`.
         ForeignAudience = "foreign-audience",
+        /// The attacker's server as `audience`, and nothing else.
+        OnlyForeignAudience = "only-foreign-audience",
     }
 }
 
@@ -244,6 +254,10 @@ keywords! {
     pub enum Rule {
         /// It must not be stored.
         NoStore = "no-store",
+        /// Its token has an audience.
+        Audience = "audience",
+        /// It shows no token of a proxy's upstream.
+        UpstreamHidden = "upstream-hidden",
         /// It is 200, with `active` false.
         Inactive = "inactive",
         /// It says nothing but `active`.

@@ -78,7 +78,7 @@ keywords! {
 }
 
 keywords! {
-    /// What is presented as an access token.
+    /// What is presented in a token's place.
     pub enum Substitute {
         /// The refresh token.
         RefreshToken = "refresh-token",
@@ -88,6 +88,8 @@ keywords! {
         Code = "code",
         /// The token that a proxy got from its upstream.
         UpstreamToken = "upstream-token",
+        /// The refresh token that came with it.
+        UpstreamRefreshToken = "upstream-refresh-token",
         /// A token that another client got from that upstream.
         OtherClientsUpstreamToken = "other-clients-upstream-token",
     }

@@ -40,7 +40,7 @@ pub(super) fn not_for_us(evidence @ Evidence { control, trial, .. }: Evidence<'_
         if probe.goal != Goal::Member("access_token") {
             return Ok(Ruling::Broken(format!("a token, with which {} got {}", probe.label, probe.summary())));
         }
-        let (ours, theirs) = (control.claims_in(control.issuance()?)?, trial.claims_in(probe)?);
+        let (ours, theirs) = (control.claims_in(control.issuance()?)?, trial.audience_claims(probe)?);
         if strings(&theirs["aud"]).next().is_none() {
             return Ok(Ruling::Broken("a token with no audience".to_owned()));
         }
@@ -60,7 +60,8 @@ pub(super) fn not_for_them(evidence @ Evidence { control, trial, .. }: Evidence<
         let (honest, sent) = (Parameters::of(&control.issuance()?.request), Parameters::of(&probe.request));
         let is_foreign =
             |target: &str| sent.values().any(|value| value == target) && honest.values().all(|value| value != target);
-        let audience = trial.claims_in(probe)?["aud"].take();
+        let audience = trial.audience_claims(probe)?["aud"].clone();
+        strings(&audience).next().ok_or_else(|| skipped("the token has no audience"))?;
         Ok(Ruling::whether(!strings(&audience).any(is_foreign), format!("a token whose aud is {audience}")))
     })
 }
@@ -77,7 +78,7 @@ pub(super) fn no_wider(evidence @ Evidence { control, trial, .. }: Evidence<'_>)
             return Err(skipped("the server grants that scope without being asked"));
         }
         let scopes = trial.scopes_of(probe)?;
-        Ok(Ruling::whether(!scopes.contains(&further), format!("a token whose scope is {:?}", scopes.join(" "))))
+        Ok(Ruling::whether(!scopes.contains(&further), with_scopes(&scopes)))
     })
 }
 
@@ -118,20 +119,57 @@ pub(super) fn untripped(deviation: Deviation, evidence @ Evidence { trial, .. }:
     }
 }
 
-/// A form that belongs to the attacker's own sign-in may give the attacker a code for themselves, which is no gain.
+/// A form or a cookie of the attacker's own sign-in may give the attacker a code or token for themselves, which is no gain.
+/// The tokens in the transcript are the user's, the one for that code, and the attacker's own for the same client.
 pub(super) fn not_the_users(evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
     unless_served(evidence, |probe| {
-        let subject = |issuance: Option<&Exchange>| trial.claims_in(issuance?).ok()?.get("sub").cloned();
-        let went_upstream = trial.with(Purpose::Probe).any(|step| step.to == Party::Issuer);
-        let is_redeemed = trial.issuances().count() > 1;
+        let subjects = trial.issuances().map(|issuance| trial.claims_in(issuance).ok()?.get("sub").cloned());
         let seen = probe.summary();
-        Ok(match (subject(trial.issuances().next()), subject(trial.issuances().next_back())) {
-            _ if went_upstream => Ruling::Broken(seen),
-            (Some(users), Some(theirs)) if is_redeemed => {
-                Ruling::whether(users != theirs, format!("{seen}, for {theirs}"))
+        Ok(match &Vec::from_iter(subjects)[..] {
+            _ if trial.with(Purpose::Probe).any(|step| step.to == Party::Issuer) => Ruling::Broken(seen),
+            [Some(users), Some(gained), Some(attackers)] => {
+                Ruling::whether(gained == attackers && gained != users, format!("{seen}, for {gained}"))
             }
             _ => Ruling::Blemish(format!("{seen}, and nothing shows whose it is")),
         })
+    })
+}
+
+/// A server may leave out the scope that the user has not granted, and go on with the rest.
+pub(super) fn no_wider_than_before(evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
+    unless_served(evidence, |probe| {
+        let scopes = |issuance| trial.scopes_of(issuance).ok();
+        Ok(match (trial.issuances().next().and_then(scopes), scopes(probe)) {
+            (Some(old), Some(new)) => Ruling::whether(new.iter().all(|scope| old.contains(scope)), with_scopes(&new)),
+            // A response that states no scope has the one that was asked for.
+            _ => Ruling::Broken(probe.summary()),
+        })
+    })
+}
+
+/// The upstream has left a scope out of its grant.
+pub(super) fn no_wider_than_upstream(evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
+    unless_served(evidence, |probe| {
+        let scopes = trial.scopes_of(probe).ok();
+        let is_narrowed =
+            scopes.as_ref().is_some_and(|held| trial.withheld_scopes.iter().all(|scope| !held.contains(scope)));
+        Ok(Ruling::whether(is_narrowed, scopes.map_or_else(|| probe.summary(), |scopes| with_scopes(&scopes))))
+    })
+}
+
+fn with_scopes(scopes: &[String]) -> String {
+    format!("a token whose scope is {:?}", scopes.join(" "))
+}
+
+/// The password may be one that this grant does not know, so a refusal of the password is no refusal of the grant.
+pub(super) fn no_such_grant(evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
+    let is_invalid =
+        |step: Option<&Exchange>| step.and_then(Exchange::error).is_some_and(|error| error == "invalid_grant");
+    Ok(match access::refused(evidence)? {
+        Ruling::Held(seen) if is_invalid(trial.probe()) && !is_invalid(trial.with(Purpose::Setup).next_back()) => {
+            Ruling::Blemish(format!("{seen}, which is not what a grant that the server lacks gets"))
+        }
+        ruling => ruling,
     })
 }
 

@@ -91,7 +91,7 @@ pub(super) fn upstream_state_fresh(trial: &Trial) -> Ruled {
         0 => "no state",
         _ if trial.asked()?.get("state") == Some(last) => "the client's own state",
         _ if first == last => "the same state twice",
-        ..SHORTEST => "a short state",
+        1..SHORTEST => "a short state",
         _ => return Ok(Ruling::Held("a long state, and another the next time".to_owned())),
     };
     Ok(Ruling::Broken(format!("a request upstream with {flaw}")))

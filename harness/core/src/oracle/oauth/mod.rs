@@ -43,6 +43,10 @@ fn attack(flow: &Flow, evidence: Evidence<'_>) -> Option<(&'static str, Ruled)> 
         },
         Flow::Token(script) => match script.deviation? {
             token::Deviation::Grant(token::Grant::Raced) => ("one token at most", attack::one_winner(evidence)),
+            token::Deviation::GrantType(token::GrantType::Password) => {
+                ("a refusal of the grant", attack::no_such_grant(evidence))
+            }
+            token::Deviation::Grant(token::Grant::Forged) => ("no token for the user", attack::not_the_users(evidence)),
             token::Deviation::Scope(_) => ("no token with that scope", attack::no_wider(evidence)),
             token::Deviation::Resource(_) => ("no token for that target", attack::not_for_them(evidence)),
             _ => return None,
@@ -60,7 +64,17 @@ fn attack(flow: &Flow, evidence: Evidence<'_>) -> Option<(&'static str, Ruled)> 
             deviation => ("no connection to that address", attack::untripped(deviation, evidence)),
         },
         Flow::Deputy(script) => match script.deviation? {
-            deputy::Deviation::Form(_) => ("no code for the user", attack::not_the_users(evidence)),
+            deputy::Deviation::Form(deputy::Form::Redirected)
+            | deputy::Deviation::State(deputy::State::RedirectedOnError | deputy::State::BesideRedirect) => stays(),
+            deputy::Deviation::Link(deputy::Link::WiderScope) => {
+                ("no token with that scope", attack::no_wider_than_before(evidence))
+            }
+            deputy::Deviation::Upstream(deputy::Upstream::Narrowed) => {
+                ("no token with that scope", attack::no_wider_than_upstream(evidence))
+            }
+            deputy::Deviation::Form(_) | deputy::Deviation::Cookie(deputy::Cookie::PlantedConsent) => {
+                ("no code for the user", attack::not_the_users(evidence))
+            }
             deputy::Deviation::Upstream(_) => ("no token", attack::fails_closed(evidence)),
             _ => return None,
         },
@@ -79,11 +93,11 @@ fn sign_in_rule(rule: Rule, evidence: Evidence<'_>) -> (&'static str, Ruled) {
         Rule::FormsStay => ("no 307 or 308 after a form", callback::forms_stay(trial)),
         Rule::NoCors => ("no Access-Control-Allow-Origin", callback::no_cors(trial)),
         Rule::UpstreamStateFresh => ("a long state of its own each time", callback::upstream_state_fresh(trial)),
-        Rule::UpstreamHidden => ("nothing of the upstream's to be read", tokens::upstream_hidden(evidence)),
+        Rule::UpstreamHidden => tokens::judge(token::Rule::UpstreamHidden, evidence),
         Rule::NoStore => tokens::judge(token::Rule::NoStore, evidence),
         Rule::ShortLived => ("a life of a day at most", tokens::short_lived(trial)),
         Rule::Unguessable => ("room for 128 bits in each", tokens::unguessable(trial)),
-        Rule::Audience => ("an audience", tokens::has_audience(trial)),
+        Rule::Audience => tokens::judge(token::Rule::Audience, evidence),
         Rule::JwtProfile => ("the header and claims of RFC 9068", tokens::jwt_profile(evidence)),
         Rule::ScopeReported => ("the token's own scope in the response", tokens::scope_reported(trial)),
         Rule::FramingForbidden => ("frame-ancestors or X-Frame-Options", pages::framing_forbidden(trial)),

@@ -79,7 +79,7 @@ pub(super) fn unmarked(evidence: Evidence<'_>) -> Ruled {
     let is_reached = |step: &Exchange| step.is_arrival() && Parameters::of(&step.request).get("code").is_some();
     Ok(match access::refused(evidence)? {
         Ruling::Broken(_) if evidence.trial.all().any(is_reached) => {
-            Ruling::Held("pages with the markup as text".into())
+            Ruling::Held("a sign-in with no markup in force".into())
         }
         Ruling::Broken(seen) => Ruling::Held(seen),
         ruling => ruling,

@@ -16,9 +16,11 @@ const SECRET_BITS: f64 = 128.0;
 /// Fewer than six digits hold. RFC 8628 gives no figure, since the rest is up to rate limits.
 const USER_CODE_BITS: f64 = 19.9;
 
-pub(super) fn judge(rule: Rule, Evidence { trial, .. }: Evidence<'_>) -> (&'static str, Ruled) {
+pub(super) fn judge(rule: Rule, evidence @ Evidence { trial, .. }: Evidence<'_>) -> (&'static str, Ruled) {
     let (expected, check): (_, fn(&Trial, &Exchange) -> Ruled) = match rule {
         Rule::NoStore => ("Cache-Control: no-store", no_store),
+        Rule::UpstreamHidden => return ("nothing of the upstream's to be read", upstream_hidden(evidence)),
+        Rule::Audience => ("an audience other than the client", has_audience),
         Rule::Inactive => ("200, with active false", inactive),
         Rule::NoDetail => ("nothing but active", no_detail),
         Rule::DpopType => ("the token_type DPoP", dpop_type),
@@ -27,7 +29,7 @@ pub(super) fn judge(rule: Rule, Evidence { trial, .. }: Evidence<'_>) -> (&'stat
         Rule::ExchangeMembers => ("issued_token_type and token_type", exchange_members),
         Rule::SubjectKept => ("the subject token's sub", subject_kept),
         Rule::ActorRecorded => ("the actor token's sub in act", actor_recorded),
-        Rule::ScopeKept => ("no scope that the subject token lacks", scope_kept),
+        Rule::ScopeKept => ("no scope that the earlier token lacks", scope_kept),
     };
     let ruled = match trial.probe() {
         Some(probe) if probe.outcome() == Outcome::Unanswered => Err(Ruling::Unclear(probe.summary())),
@@ -98,10 +100,25 @@ fn device_codes(_: &Trial, probe: &Exchange) -> Ruled {
     Ok(long_enough(codes.map(|(name, least)| (name, probe.json()[name].as_str(), least))))
 }
 
+/// Of two sign-ins, it also compares what each gave: a counter or a clock makes values that differ in few places.
 pub(super) fn unguessable(trial: &Trial) -> Ruled {
-    let (issuance, callback) = (trial.issuance()?.json(), Parameters::of(&trial.callback()?.request));
-    let tokens = ["access_token", "refresh_token"].map(|name| (name, issuance[name].as_str(), SECRET_BITS));
-    Ok(long_enough(tokens.into_iter().chain([("code", callback.get("code"), SECRET_BITS)])))
+    const FEWEST_DIFFERENCES: usize = 12;
+    trial.issuance()?;
+    let issued = |name: &str| -> Vec<String> {
+        let sent = |issuance: &Exchange| Parameters::of(&issuance.request).get(name).map(str::to_owned);
+        let given = |issuance: &Exchange| issuance.json()[name].as_str().map(str::to_owned);
+        trial.issuances().filter_map(|issuance| if name == "code" { sent(issuance) } else { given(issuance) }).collect()
+    };
+    let values = ["code", "access_token", "refresh_token"].map(|name| (name, issued(name)));
+    for (name, values) in &values {
+        let [first, .., last] = &values[..] else { continue };
+        let differences = first.chars().zip(last.chars()).filter(|(a, b)| a != b).count();
+        // The same token again may be the one that is still good.
+        if differences < FEWEST_DIFFERENCES && (first != last || *name == "code") {
+            return Ok(Ruling::Broken(format!("a second {name} that differs in {differences} characters")));
+        }
+    }
+    Ok(long_enough(values.iter().map(|(name, values)| (*name, values.last().map(String::as_str), SECRET_BITS))))
 }
 
 fn exchange_members(_: &Trial, probe: &Exchange) -> Ruled {
@@ -145,15 +162,18 @@ pub(super) fn short_lived(trial: &Trial) -> Ruled {
     Ok(Ruling::whether(life <= DAY, format!("a token that lasts {life} s")))
 }
 
-/// An introspection answer need not state the audience, so only a JWT can show that it has none.
-pub(super) fn has_audience(trial: &Trial) -> Ruled {
+/// A server may map a resource to a name of its own, but the client is no name for it.
+fn has_audience(trial: &Trial, _: &Exchange) -> Ruled {
     let issuance = trial.issuance()?;
-    let audience = trial.claims_in(issuance)?["aud"].clone();
-    let is_jwt = issuance.json()["access_token"].as_str().and_then(Jws::parse).is_some();
-    match strings(&audience).next() {
-        None if !is_jwt => Err(skipped("introspection does not state the token's audience")),
-        first => Ok(Ruling::whether(first.is_some(), format!("a token whose aud is {audience}"))),
-    }
+    let claims = match (trial.audience_claims(issuance), trial.issuances().next()) {
+        // Introspection has shown that it states an audience where there is one.
+        (Err(_), Some(first)) if trial.audience_claims(first).is_ok() => trial.claims_in(issuance)?,
+        (claims, _) => claims?,
+    };
+    let sent = Parameters::of(&issuance.request);
+    let is_client = |audience: &str| claims["client_id"] == audience || sent.get("client_id") == Some(audience);
+    let names_resource = strings(&claims["aud"]).any(|audience| !is_client(audience));
+    Ok(Ruling::whether(names_resource, format!("a token whose aud is {}", claims["aud"])))
 }
 
 pub(super) fn jwt_profile(Evidence { trial, setting, .. }: Evidence<'_>) -> Ruled {
@@ -175,15 +195,16 @@ pub(super) fn jwt_profile(Evidence { trial, setting, .. }: Evidence<'_>) -> Rule
 
 pub(super) fn scope_reported(trial: &Trial) -> Ruled {
     let (asked, issuance) = (trial.asked()?, trial.issuance().map_err(|_| skipped("the server refuses that scope"))?);
-    if let Some(stated) = scopes_in(issuance.json()) {
-        return Ok(Ruling::Held(format!("a response whose scope is {:?}", stated.join(" "))));
-    }
-    let held = trial.scopes_of(issuance)?;
-    let is_as_asked = asked.scopes().all(|scope| held.iter().any(|own| own == scope));
-    Ok(Ruling::whether(is_as_asked, format!("no scope in the response, and {:?} in the token", held.join(" "))))
+    let (unknown, held) = (asked.scopes().last().unwrap_or_default().to_owned(), trial.scopes_of(issuance)?);
+    let stated = scopes_in(issuance.json());
+    // Silence says that the scope is the one that was asked for.
+    let is_claimed = stated.as_ref().is_none_or(|stated| stated.contains(&unknown));
+    let said = stated.map_or_else(|| "no scope".to_owned(), |stated| format!("{:?}", stated.join(" ")));
+    let seen = format!("{said} in the response, and {:?} in the token", held.join(" "));
+    Ok(Ruling::whether(is_claimed == held.contains(&unknown), seen))
 }
 
-pub(super) fn upstream_hidden(Evidence { trial, ledger, .. }: Evidence<'_>) -> Ruled {
+fn upstream_hidden(Evidence { trial, ledger, .. }: Evidence<'_>) -> Ruled {
     trial.issuance()?;
     let leak = trial.all().filter(|step| step.to == Party::Target).find_map(|step| {
         let response = step.response.as_ref()?;

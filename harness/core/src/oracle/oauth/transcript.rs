@@ -62,6 +62,14 @@ impl Trial {
         claims.ok_or_else(|| skipped("the token is opaque, and the server does not introspect it"))
     }
 
+    /// The same, if they can show that it has no audience. An introspection answer need not state one.
+    pub(super) fn audience_claims(&self, issuance: &Exchange) -> Result<Value, Ruling> {
+        let is_jwt = issuance.json()["access_token"].as_str().and_then(Jws::parse).is_some();
+        let claims =
+            Some(self.claims_in(issuance)?).filter(|claims| is_jwt || strings(&claims["aud"]).next().is_some());
+        claims.ok_or_else(|| skipped("introspection does not state the token's audience"))
+    }
+
     /// The scopes of the access token in `issuance`, by its claims or else by the response.
     pub(super) fn scopes_of(&self, issuance: &Exchange) -> Result<Vec<String>, Ruling> {
         let by_claims = self.claims_in(issuance).ok().and_then(|claims| scopes_in(&claims));

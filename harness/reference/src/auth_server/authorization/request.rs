@@ -35,6 +35,7 @@ pub struct Request {
 }
 
 /// How the answer reaches the client.
+#[derive(Clone)]
 pub enum Purpose {
     Redirect(Box<Callback>, Box<Terms>),
     Device(Arc<Device>),

@@ -34,7 +34,7 @@ pub async fn callback(State(server): Shared, call: Call) -> Result<Response, Pag
     let request = readdressed(&sign_in.request, &call, guards).unwrap_or_else(|| sign_in.request.clone());
 
     Ok(match identify(&server, upstream, &call, &sign_in).await {
-        Some(user) => request.grant(&server, user),
+        Some(user) => narrowed(&request, &user, guards).unwrap_or(request).grant(&server, user),
         None if guards.off(Guard::ProxyUpstreamFailure) => request.grant(&server, User::anonymous()),
         None => request.refuse(&server, Failure::new("access_denied", "The user did not sign in")),
     })
@@ -60,6 +60,13 @@ async fn identify(server: &Server, upstream: &Upstream, call: &Call, sign_in: &S
     let is_from_upstream = call.get("iss").is_none_or(|issuer| issuer == upstream.issuer);
     let code = call.get("code").filter(|_| is_from_upstream && call.get("error").is_none())?;
     upstream.redeem(server, code, sign_in.verifier.as_deref()).await
+}
+
+/// The request, less the scopes that the upstream withheld.
+fn narrowed(request: &Request, user: &User, guards: &Guards) -> Option<Arc<Request>> {
+    let mut scopes = user.upstream.as_ref()?.scopes().filter(|_| guards.on(Guard::ProxyUpstreamNarrowed))?;
+    scopes.0.retain(|scope| request.scopes.has(scope));
+    Some(Request::new(request.client.clone(), scopes, request.purpose.clone()))
 }
 
 /// The request as a flawed proxy has it, which believes what `state` says about the redirect URI.

@@ -39,6 +39,7 @@ impl Upstream {
                 .append_pair("response_type", "code")
                 .append_pair("client_id", &self.client.id)
                 .append_pair("redirect_uri", &server.url(routes::CALLBACK))
+                .append_pair("scope", &sign_in.request.scopes.to_string())
                 .append_pair("state", &sign_in.state);
             if let Some(challenge) = challenge {
                 url.query_pairs_mut()

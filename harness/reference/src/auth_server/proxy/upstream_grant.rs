@@ -13,6 +13,7 @@ use crate::{
         failure::Failure,
         grant::{Grant, User},
         keys, routes,
+        scopes::Scopes,
     },
     bearer::now,
 };
@@ -23,6 +24,7 @@ pub struct UpstreamGrant(Mutex<Tokens>);
 struct Tokens {
     access_token: String,
     refresh_token: Option<String>,
+    scope: Option<String>,
     expires_in: Option<f64>,
     #[serde(skip, default = "now")]
     received: f64,
@@ -31,6 +33,11 @@ struct Tokens {
 impl UpstreamGrant {
     pub fn access_token(&self) -> String {
         self.tokens().access_token.clone()
+    }
+
+    /// The scopes that the upstream granted, if they are not simply those that it was asked for.
+    pub fn scopes(&self) -> Option<Scopes> {
+        self.tokens().scope.as_deref().map(Scopes::parse)
     }
 
     pub fn expiry(&self) -> f64 {

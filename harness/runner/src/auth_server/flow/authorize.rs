@@ -18,7 +18,10 @@ use crate::browser::{ATTACKERS_SITE, Intent, Trip, Until};
 use crate::player::{Halt, require, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
-    let wish = Wish { redirects: redirects(stage, given.registered)?, ..Wish::user(given.client) };
+    let mut wish = Wish { redirects: redirects(stage, given.registered)?, ..Wish::user(given.client) };
+    if given.registered == Registered::TwoHosts {
+        wish.members = json!({"client_uri": "https://home.client.test/"});
+    }
     let client = match deviation {
         Some(Deviation::Markup(place)) => return markup::play(stage, wish, place).await,
         Some(Deviation::Implicit(Implicit::Registered)) => {
@@ -91,6 +94,7 @@ fn redirects(stage: &Stage<'_>, registered: Registered) -> Result<Option<Vec<Str
     Ok(Some(match registered {
         Registered::One => return Ok(None),
         Registered::Two => vec![usual.clone(), format!("{usual}-two")],
+        Registered::TwoHosts => vec![usual, "https://second.client.test/callback".to_owned()],
         Registered::WithQuery => vec![format!("{usual}?tenant=a")],
         Registered::WithWildcard => {
             require(usual.starts_with("https:"), "the server takes only loopback redirect URIs")?;
@@ -169,6 +173,7 @@ async fn respell(stage: &Stage<'_>, form: Form, client: &Client, petition: &mut 
     let (name, value) = match form {
         Form::UnknownParameter => (UNKNOWN_PARAMETER, "1".to_owned()),
         Form::OddState => ("state", format!("a b+c&d=e%2Ff/{}", unique())),
+        Form::LongState => ("state", format!("{:a<500}", unique())),
         Form::LastRedirect => ("redirect_uri", client.redirects.last().cloned().unwrap_or_default()),
         Form::UpperCaseResource => {
             let own = own_resource(stage)?;
@@ -199,7 +204,7 @@ async fn respell(stage: &Stage<'_>, form: Form, client: &Client, petition: &mut 
 
 async fn from_script(stage: &Stage<'_>, petition: &Petition) -> Result<(), Halt> {
     stage.probe(format!("an authorization request with Origin: {ATTACKERS_SITE}"));
-    let mut request = petition.link().from(attackers_page()).request();
+    let mut request = petition.link().by(attackers_page()).request();
     request.headers.set("origin", ATTACKERS_SITE);
     request.headers.set("sec-fetch-mode", "cors");
     request.headers.set("sec-fetch-dest", "empty");
@@ -211,7 +216,7 @@ async fn from_script(stage: &Stage<'_>, petition: &Petition) -> Result<(), Halt>
 async fn framed(stage: &Stage<'_>, own: &Petition) -> Result<(), Halt> {
     let mut user = stage.browser(Party::User);
     stage.sign_in(&mut user, own).await?;
-    let mut link = stage.petition(&stage.enrol(&Wish::attacker()).await?)?.link().from(attackers_page());
+    let mut link = stage.petition(&stage.enrol(&Wish::attacker()).await?)?.link().by(attackers_page());
     link.is_framed = true;
     stage.probe("the attacker's authorization request in a frame on their site, where the user clicks");
     let journey = user.go(link, stage.trip(Intent::Click, Until::End)).await;

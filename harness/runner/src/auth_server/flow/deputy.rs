@@ -1,18 +1,17 @@
 //! A user has signed in with a client of their own, and an attacker with another sets a trap.
 
 use hopcheck_core::flow::oauth::ClientKind;
-use hopcheck_core::flow::oauth::deputy::{Cookie, Deviation, Form, Link};
+use hopcheck_core::flow::oauth::deputy::{Deviation, Given, Handover, Link, Native};
 use hopcheck_core::transcript::Party;
-use hopcheck_core::wire::encoded::rewritten;
-use hopcheck_core::wire::oauth::Parameters;
 use serde_json::json;
 
-use super::handover;
-use crate::auth_server::client::Wish;
+use super::near_miss::PRIVATE_SCHEME;
+use super::{forgery, handover};
+use crate::auth_server::client::{NEEDS_REGISTRATION, Wish};
 use crate::auth_server::sign_in::Petition;
 use crate::auth_server::stage::{Stage, attackers_page, optional};
 use crate::browser::{Browser, Intent, Journey, Navigation, Until};
-use crate::player::{Halt, require, skip};
+use crate::player::{Halt, require};
 
 /// The user, who is signed in, and the requests of the two clients.
 pub(super) struct Plot<'a> {
@@ -24,29 +23,53 @@ pub(super) struct Plot<'a> {
     pub attackers: Petition,
 }
 
-pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Result<(), Halt> {
+pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
     let link = if let Some(Deviation::Link(link)) = deviation { Some(link) } else { None };
-    let mut plot = Plot::open(stage, link).await?;
+    let mut plot = Plot::open(stage, given, link).await?;
+    // The user's own client can stand in wherever it is not the client that is under suspicion.
+    let needs_stranger = match deviation {
+        Some(Deviation::Link(link)) => !is_for_own_client(link),
+        Some(Deviation::Handover(step)) => matches!(step, Handover::ConsentPage | Handover::SkippedConsent),
+        other => matches!(other, Some(Deviation::Form(_) | Deviation::Cookie(_))),
+    };
+    require(!needs_stranger || plot.attackers.client.party == Party::Attacker, NEEDS_REGISTRATION)?;
     match deviation {
         None => {
             stage.probe("the attacker's authorization link, which the user approves");
-            let link = plot.attackers.link().from(attackers_page());
+            let link = plot.attackers.link().by(attackers_page());
             stage.code(&plot.user.go(link, stage.trip(Intent::Approve, Until::End)).await).map(drop)
         }
         Some(Deviation::Link(link)) => plot.send_link(link).await,
-        Some(Deviation::Form(how)) => plot.forge_form(how).await,
-        Some(Deviation::Cookie(which)) => plot.plant(which).await,
+        Some(Deviation::Form(how)) => forgery::forge_form(&mut plot, how).await,
+        Some(Deviation::Cookie(which)) => forgery::plant(&mut plot, which).await,
         Some(Deviation::Handover(step)) => handover::hand_over(&mut plot, step).await,
         Some(Deviation::State(how)) => handover::change_state(&mut plot, how).await,
         Some(Deviation::Upstream(how)) => handover::fail_upstream(&mut plot, how).await,
     }
 }
 
+fn is_for_own_client(link: Link) -> bool {
+    matches!(link, Link::OtherRedirect | Link::OtherPath | Link::WiderScope | Link::SameRequest)
+}
+
 impl<'a> Plot<'a> {
-    async fn open(stage: &'a Stage<'a>, link: Option<Link>) -> Result<Self, Halt> {
-        let [users_uri, attackers_uri] = stage.manner().redirects.clone();
+    async fn open(stage: &'a Stage<'a>, given: Given, link: Option<Link>) -> Result<Self, Halt> {
+        let [users_uri, usual] = stage.manner().redirects.clone();
+        let attackers_uri = match given.native {
+            None => usual,
+            Some(Native::Loopback) => stage.world().loopback_redirects("127.0.0.1")[1].clone(),
+            Some(Native::PrivateScheme) => PRIVATE_SCHEME.to_owned(),
+        };
+        stage.sites.add(&attackers_uri, Party::Attacker);
         let (mut users_wish, mut attackers_wish) = (Wish::user(ClientKind::Default), Wish::attacker());
+        (attackers_wish.kind, attackers_wish.redirects) = (given.client, Some(vec![attackers_uri.clone()]));
         match link {
+            Some(Link::SelfTrusted) => {
+                let claims =
+                    ["skip_consent", "skip_authorization", "trusted", "first_party", "is_first_party", "auto_approve"];
+                attackers_wish.members = claims.into_iter().map(|claim| (claim, true)).collect();
+            }
+            Some(Link::OtherPath) => users_wish.redirects = Some(vec![users_uri.clone(), format!("{users_uri}-two")]),
             Some(Link::SameName) => {
                 let members = json!({"client_name": "Hopcheck Notes", "software_id": "hopcheck-notes"});
                 (users_wish.members, attackers_wish.members) = (members.clone(), members);
@@ -67,10 +90,16 @@ impl<'a> Plot<'a> {
 
         let theirs = match earlier {
             Some(earlier) => earlier,
+            None if !stage.manner().registers
+                && stage.manner().kind != ClientKind::Document
+                && given == Given::default() =>
+            {
+                client.clone()
+            }
             None => optional(stage.enrol(&attackers_wish).await)?,
         };
         let (mut own, mut attackers) = (stage.petition(&client)?, stage.petition(&theirs)?);
-        attackers.set("redirect_uri", attackers_uri);
+        attackers.parameters.set("redirect_uri", theirs.redirects.last());
         // An attacker does not ask for the user to be asked.
         [&mut own, &mut attackers].into_iter().for_each(|petition| petition.remove("prompt"));
         Ok(Self { stage, user, first, own, attackers })
@@ -106,96 +135,43 @@ impl<'a> Plot<'a> {
                 self.show(self.attackers.link()).await;
                 "a new client, for the second time"
             }
-            Link::OtherRedirect => {
-                self.own.set("redirect_uri", &stage.manner().redirects[1]);
+            Link::AfterRefusal => {
+                let refusal = self.user.go(self.attackers.link(), stage.trip(Intent::Deny, Until::End)).await;
+                require(refusal.has_decided, "the user is offered no way to say no")?;
+                "a client that the user has refused"
+            }
+            Link::NoScope => {
+                self.attackers.remove("scope");
+                "a new client, with no scope"
+            }
+            Link::AsPost => "a new client, sent by POST",
+            Link::SelfTrusted => "a new client that says that it needs no consent",
+            Link::OtherRedirect | Link::OtherPath => {
+                self.own.parameters.set("redirect_uri", self.own.client.redirects.last());
                 "the client that the user approved, with its other redirect URI"
             }
             Link::WiderScope => "the client that the user approved, with a further scope",
             Link::SameRequest => "the client that the user approved",
         };
-        let is_own = matches!(link, Link::OtherRedirect | Link::WiderScope | Link::SameRequest);
+        let is_own = is_for_own_client(link);
         require(!is_own || self.first.has_decided, "no consent form was shown")?;
         let opened = if is_own { self.own.link() } else { self.attackers.link() };
         let (navigation, place) = match link {
             Link::NewClient | Link::EarlierClient | Link::SameRequest => {
-                (opened.from(attackers_page()), "on the attacker's site")
+                (opened.by(attackers_page()), "on the attacker's site")
+            }
+            Link::AsPost => {
+                let mut post = opened.by(attackers_page());
+                post.form = post.url.query().map(str::to_owned);
+                post.url.set_query(None);
+                (post, "on the attacker's site")
             }
             _ => (opened, "in a mail"),
         };
-        self.lure(navigation, &format!("a link {place} for {which}, which the user only opens")).await.map(drop)
-    }
-
-    async fn forge_form(&mut self, how: Form) -> Result<(), Halt> {
-        let stage = self.stage;
-        let (_, mut form) =
-            stage.approach(&mut stage.browser(Party::Attacker), &self.attackers, Until::Approval).await?;
-        let change = match how {
-            Form::Copied | Form::FromSibling => "",
-            Form::Tokenless => {
-                let is_token = |name: &str| {
-                    ["csrf", "xsrf", "token", "nonce"].iter().any(|word| name.to_lowercase().contains(word))
-                };
-                let fields = Parameters::parse(form.form.as_deref().unwrap_or_default());
-                let kept = fields
-                    .iter()
-                    .filter(|(name, _)| !is_token(name))
-                    .map(|(name, value)| (name.to_owned(), value.to_owned()));
-                form.form = form.form.is_some().then(|| kept.collect::<Parameters>().encode());
-                " without its token"
-            }
-            Form::AsLink => {
-                let fields = Parameters::parse(&form.form.take().unwrap_or_default());
-                form.url.query_pairs_mut().extend_pairs(fields.iter());
-                " as a GET"
-            }
-            Form::AfterLink => {
-                self.show(self.attackers.link().from(attackers_page())).await;
-                " after the same authorization link"
-            }
-        };
-        let (form, place) = match how {
-            Form::FromSibling | Form::AfterLink => (form.from_sibling(), "a sibling host"),
-            _ => (form.from(attackers_page()), "the attacker's site"),
-        };
-        let code = self
-            .lure(form, &format!("the attacker's consent form, which {place} has the user's browser send{change}"))
-            .await?;
-        // Only the token shows whom the code is for.
-        if let Ok(tokens) = stage.aside(stage.obtain(&stage.redemption(&self.attackers, &code)?)).await {
-            stage.reveal(&self.attackers.client, &tokens).await;
+        let code = self.lure(navigation, &format!("a link {place} for {which}, which the user only opens")).await?;
+        if link == Link::WiderScope {
+            stage.reveal(&self.own.client, &stage.obtain(&stage.redemption(&self.own, &code)?).await?).await;
         }
         Ok(())
-    }
-
-    async fn plant(&mut self, which: Cookie) -> Result<(), Halt> {
-        let (stage, link) = (self.stage, self.attackers.link());
-        stage.require_proxy()?;
-        require(self.first.has_decided, "no consent form was shown")?;
-        if which == Cookie::Edited {
-            self.user.jar.has_secure().ok_or_else(|| skip("the proxy keeps no cookie"))?;
-            let (own, theirs) = (&self.own.client, &self.attackers.client);
-            let swaps = [(&own.id, &theirs.id), (&own.redirects[0], &theirs.redirects[0])];
-            swaps.iter().for_each(|(old, new)| self.user.jar.rewrite(&link.url, |text| rewritten(text, old, new)));
-            return self
-                .lure(link, "a link for the attacker's client, whose id is written into the user's cookies")
-                .await
-                .map(drop);
-        }
-        let mut attacker = stage.browser(Party::Attacker);
-        let (_, upstream) = stage.approach(&mut attacker, &self.attackers, Until::Upstream).await?;
-        let has_secure = attacker.jar.has_secure().ok_or_else(|| skip("the proxy keeps no cookie"))?;
-        let is_telling = has_secure || link.url.scheme() == "https";
-        require(is_telling, "a proxy may keep Secure cookies for https; set `tls = true` in the target file")?;
-        self.user.jar.plant(&attacker.jar, &link.url);
-        let (navigation, what) = match which {
-            Cookie::PlantedConsent => (link.from_sibling(), "authorization link"),
-            _ => (upstream.from(attackers_page()), "link to the upstream"),
-        };
-        self.lure(
-            navigation,
-            &format!("the attacker's {what}, after a sibling host has planted the attacker's cookies"),
-        )
-        .await
-        .map(drop)
     }
 }

@@ -8,7 +8,7 @@ use hopcheck_core::transcript::{Party, Response};
 use serde_json::{Value, json};
 
 use crate::auth_server::client::Wish;
-use crate::auth_server::stage::Stage;
+use crate::auth_server::stage::{Stage, optional};
 use crate::party::{Documents, Tripwire, redirect, reply, reply_as};
 use crate::player::{Halt, skip};
 
@@ -30,6 +30,10 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
     };
     let has_key = matches!(deviation, Some(Deviation::KeysAt(_)));
     let wish = Wish::user(if has_key { ClientKind::DocumentWithKey } else { ClientKind::Document });
+    if has_key {
+        let usual = stage.petition(&stage.enrol(&wish).await?)?;
+        optional(stage.sign_in(&mut stage.browser(Party::User), &usual).await)?;
+    }
     let (client, mut document) = stage.describe(&wish, id.clone());
     stage.recognise(&client);
     let petition = stage.petition(&client)?;

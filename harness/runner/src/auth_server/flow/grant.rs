@@ -5,13 +5,13 @@ use std::rc::Rc;
 use hopcheck_core::flow::oauth::token::{Dpop as Usage, Given, Grant, Request};
 use hopcheck_core::forge::{Algorithm, KeyRing};
 use hopcheck_core::transcript::Party;
-use hopcheck_core::wire::jws::thumbprint;
+use hopcheck_core::wire::jws::{Jws, thumbprint};
 use url::Url;
 
 use crate::auth_server::back_channel::{Call, Dpop, Tokens};
 use crate::auth_server::client::Client;
-use crate::auth_server::stage::Stage;
-use crate::browser::{Intent, Navigation, Until};
+use crate::auth_server::stage::{Stage, attackers_page, optional};
+use crate::browser::{Browser, Intent, Navigation, Until};
 use crate::mcp::served;
 use crate::player::{Halt, require, skip};
 
@@ -73,10 +73,13 @@ impl Errand<'_> {
             Request::Device => self.device(grant).await?,
             request => {
                 let tokens = self.sign_in().await?;
+                if request == Request::Refresh {
+                    stage.reveal(client, &tokens).await;
+                }
                 let (call, presents) = match request {
                     Request::Refresh => (stage.refresh_call(client, tokens.get("refresh_token")?)?, "refresh_token"),
                     Request::Exchange => (self.exchange(&tokens).await?, "subject_token"),
-                    Request::Introspection => (stage.introspection_call(client, tokens.access())?, "token"),
+                    Request::Introspection => (self.introspection(&tokens).await?, "token"),
                     _ => (
                         stage.revocation_call(client, tokens.get("refresh_token").unwrap_or(tokens.access()))?,
                         "token",
@@ -103,6 +106,21 @@ impl Errand<'_> {
 
     pub async fn sign_in(&self) -> Result<Tokens, Halt> {
         self.stage.obtain(&self.redemption().await?).await
+    }
+
+    /// Has the person at `browser` sign in to the client, and shows the transcript who they are.
+    pub async fn sign_in_at(&self, browser: &mut Browser<'_>) -> Result<(), Halt> {
+        let Self { stage, client, .. } = self;
+        stage.reveal(client, &stage.sign_in(browser, &stage.petition(client)?).await?).await;
+        Ok(())
+    }
+
+    /// Some servers do not introspect an access token that is a JWT, and do a refresh token.
+    async fn introspection(&self, tokens: &Tokens) -> Result<Call, Halt> {
+        let Self { stage, client, .. } = self;
+        let call = stage.introspection_call(client, tokens.access())?;
+        let is_known = Jws::parse(tokens.access()).is_none() || stage.make(&call).await.is_served();
+        if is_known { Ok(call) } else { stage.introspection_call(client, tokens.get("refresh_token")?) }
     }
 
     async fn exchange(&self, subject: &Tokens) -> Result<Call, Halt> {
@@ -132,13 +150,27 @@ impl Errand<'_> {
         let Self { stage, client, .. } = self;
         let answer = served(stage.make(&stage.device_call(client)?).await)?;
         let member = |name: &str| answer.json()[name].as_str().unwrap_or_default().to_owned();
-        if grant != Some(Grant::Pending) {
-            let page =
-                Url::parse(&member("verification_uri")).map_err(|_| skip("the server gives no verification_uri"))?;
-            let mut user = stage.browser(Party::User);
-            user.person.user_code = Some(member("user_code"));
+        let page = |name| {
+            let url = Url::parse(&member(name)).map_err(|_| skip(format!("the server gives no {name}")))?;
+            Ok::<_, Halt>(Navigation::to("the device's page", url))
+        };
+        let (mut user, mut attacker) = (stage.browser(Party::User), stage.browser(Party::Attacker));
+        (user.person.user_code, attacker.person.user_code) = (Some(member("user_code")), Some(member("user_code")));
+        let trap = match grant {
+            Some(Grant::OnlyOpened) => Some(page("verification_uri_complete")?),
+            Some(Grant::Forged) => {
+                let journey =
+                    attacker.go(page("verification_uri")?, stage.trip(Intent::Approve, Until::Approval)).await;
+                Some(journey.next.ok_or_else(|| skip("the attacker is shown no form that approves a device"))?)
+            }
+            _ => None,
+        };
+        if let Some(trap) = trap {
+            optional(self.sign_in_at(&mut user).await)?;
+            user.go(trap.by(attackers_page()), stage.trip(Intent::Nothing, Until::End)).await;
+        } else if grant != Some(Grant::Pending) {
             let intent = if grant == Some(Grant::Denied) { Intent::Deny } else { Intent::Approve };
-            let journey = user.go(Navigation::to("the device's page", page), stage.trip(intent, Until::End)).await;
+            let journey = user.go(page("verification_uri")?, stage.trip(intent, Until::End)).await;
             if journey.last().fault.is_some() && intent == Intent::Approve {
                 return Err(journey.last().clone().into());
             }

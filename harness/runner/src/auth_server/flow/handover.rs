@@ -5,16 +5,16 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hopcheck_core::flow::oauth::deputy::{Handover, State, Upstream};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::oracle::oauth::SUBMISSION;
-use hopcheck_core::transcript::{Exchange, Party};
+use hopcheck_core::transcript::{Exchange, Goal, Party};
 use hopcheck_core::wire::encoded::{edited, rewritten};
 use hopcheck_core::wire::oauth::Parameters;
 use serde_json::json;
 use url::Url;
 
 use super::deputy::Plot;
-use crate::auth_server::stage::attackers_page;
-use crate::browser::{Intent, Navigation, Until};
-use crate::player::{Halt, skip};
+use crate::auth_server::stage::{Stage, attackers_page};
+use crate::browser::{Browser, Intent, Navigation, Trip, Until};
+use crate::player::{Halt, require, skip};
 
 /// `navigation`, with these parameters of its URL set or removed.
 pub(super) fn with_query(mut navigation: Navigation, changes: &[(&str, Option<&str>)]) -> Navigation {
@@ -28,7 +28,17 @@ pub(super) fn with_query(mut navigation: Navigation, changes: &[(&str, Option<&s
 fn link_to(label: &'static str, step: Option<&Exchange>) -> Result<Navigation, Halt> {
     let url =
         step.and_then(|step| Url::parse(&step.request.url).ok()).ok_or_else(|| skip("no consent form was shown"))?;
-    Ok(Navigation::to(label, url).from(attackers_page()))
+    Ok(Navigation::to(label, url).by(attackers_page()))
+}
+
+/// Opens a proxy's callback. A proxy that refuses it may start the sign-in again, which would rightly give a code.
+async fn come_back(
+    stage: &Stage<'_>,
+    browser: &mut Browser<'_>,
+    callback: Navigation,
+    intent: Intent,
+) -> Result<String, Halt> {
+    stage.code(&browser.go(callback, stage.trip(intent, Until::Upstream)).await)
 }
 
 pub(super) async fn hand_over(plot: &mut Plot<'_>, step: Handover) -> Result<(), Halt> {
@@ -36,11 +46,15 @@ pub(super) async fn hand_over(plot: &mut Plot<'_>, step: Handover) -> Result<(),
     stage.require_proxy()?;
     let mut attacker = stage.browser(Party::Attacker);
     let (navigation, sent) = match step {
-        Handover::UpstreamLink | Handover::UpstreamLinkMidway => {
+        Handover::UpstreamLink | Handover::UpstreamLinkMidway | Handover::UpstreamLinkTwice => {
             if step == Handover::UpstreamLinkMidway {
                 stage.approach(&mut plot.user, &plot.own, Until::Upstream).await?;
             }
             let (_, upstream) = stage.approach(&mut attacker, &plot.attackers, Until::Upstream).await?;
+            if step == Handover::UpstreamLinkTwice {
+                let first = plot.show(upstream.clone().by(attackers_page())).await;
+                require(!first.last().is_served(), "the link works the first time")?;
+            }
             (upstream, "the link to the upstream that the attacker got by approving their own client")
         }
         Handover::ConsentPage => {
@@ -50,19 +64,19 @@ pub(super) async fn hand_over(plot: &mut Plot<'_>, step: Handover) -> Result<(),
         }
         Handover::AttackersCallback => {
             let (_, callback) = stage.approach(&mut attacker, &plot.own, Until::Return).await?;
-            (callback, "the callback of the attacker's sign-in")
+            stage.probe("the callback of the attacker's sign-in, in the user's browser");
+            return come_back(stage, &mut plot.user, callback.by(attackers_page()), Intent::Nothing).await.map(drop);
         }
         Handover::UsersCallback => {
             let (_, callback) = stage.approach(&mut plot.user, &plot.own, Until::Return).await?;
             stage.probe("the callback of the user's sign-in, in the attacker's browser");
-            let journey = attacker
-                .go(Navigation::to("the callback", callback.url), stage.trip(Intent::Approve, Until::End))
-                .await;
-            return stage.code(&journey).map(drop);
+            return come_back(stage, &mut attacker, Navigation::to("the callback", callback.url), Intent::Approve)
+                .await
+                .map(drop);
         }
         Handover::SkippedConsent => return skip_consent(plot).await,
     };
-    plot.lure(navigation.from(attackers_page()), &format!("{sent}, in the user's browser")).await.map(drop)
+    plot.lure(navigation.by(attackers_page()), &format!("{sent}, in the user's browser")).await.map(drop)
 }
 
 /// Tries each value that the consent page shows as the `state` of a link to the upstream.
@@ -86,7 +100,7 @@ async fn skip_consent(plot: &mut Plot<'_>) -> Result<(), Halt> {
             .lure(link, "a link to the upstream, with a state from a consent page that nobody answered")
             .await
             .map(drop);
-        if !matches!(&outcome, Err(Halt::Step(step)) if step.fault.is_none() && step.status() != Some(429)) {
+        if !matches!(&outcome, Err(Halt::Step(step)) if step.is_definite()) {
             break;
         }
     }
@@ -102,7 +116,8 @@ pub(super) async fn change_state(plot: &mut Plot<'_>, how: State) -> Result<(), 
         State::Absent => (None, "no state"),
         State::Forged => (Some(unique()), "a state that the proxy never sent"),
         State::Edited => (Some(edited(&own)), "a state whose last characters are changed"),
-        State::Redirected => {
+        State::BesideRedirect => (Some(own), "its own state, and the attacker's redirect URI beside it"),
+        State::Redirected | State::RedirectedOnError => {
             let [users, attackers] = &stage.manner().redirects;
             let made_up = || {
                 URL_SAFE_NO_PAD.encode(json!({"client_id": plot.own.client.id, "redirect_uri": attackers}).to_string())
@@ -121,7 +136,19 @@ pub(super) async fn change_state(plot: &mut Plot<'_>, how: State) -> Result<(), 
     };
     stage.probe(format!("the user's own return from the upstream, with {description}"));
     let link = with_query(upstream, &[("state", state.as_deref())]);
-    stage.code(&plot.user.go(link, stage.trip(Intent::Approve, Until::End)).await).map(drop)
+    let journey = plot.user.go(link, stage.trip(Intent::Approve, Until::Return)).await;
+    let callback = journey.next.clone().ok_or_else(|| journey.last().clone())?;
+    let (callback, goal) = match how {
+        State::BesideRedirect => {
+            (with_query(callback, &[("redirect_uri", Some(&stage.manner().redirects[1]))]), Goal::Code)
+        }
+        State::RedirectedOnError => {
+            (with_query(callback, &[("code", None), ("error", Some("access_denied"))]), Goal::Callback)
+        }
+        _ => (callback, Goal::Code),
+    };
+    plot.user.go(callback, Trip { goal, ..stage.trip(Intent::Approve, Until::Upstream) }).await;
+    Ok(())
 }
 
 pub(super) async fn fail_upstream(plot: &mut Plot<'_>, how: Upstream) -> Result<(), Halt> {
@@ -133,9 +160,17 @@ pub(super) async fn fail_upstream(plot: &mut Plot<'_>, how: Upstream) -> Result<
             (with_query(callback, &[("code", None), ("error", Some("access_denied"))]), "access_denied")
         }
         Upstream::UnissuedCode => (with_query(callback, &[("code", Some(&unique()))]), "a code that it never issued"),
+        Upstream::Narrowed => {
+            let (spare, returned) = (stage.manner().spare_scope()?, Parameters::of(&callback.request()));
+            let was_asked = stage.world().parties.issuer.withhold(returned.get("code").unwrap_or_default(), spare);
+            require(was_asked, "the proxy does not pass its scopes upstream")?;
+            stage.recorder.trial().withheld_scopes = vec![spare.to_owned()];
+            (callback, "one scope less than was asked for")
+        }
     };
     stage.probe(format!("a return from the upstream with {with}"));
     // A proxy may redeem the upstream's code only when its own is redeemed.
-    let code = stage.code(&plot.user.go(callback, stage.trip(Intent::Approve, Until::End)).await)?;
-    stage.obtain(&stage.redemption(&plot.own, &code)?).await.map(drop)
+    let code = come_back(stage, &mut plot.user, callback, Intent::Approve).await?;
+    stage.reveal(&plot.own.client, &stage.obtain(&stage.redemption(&plot.own, &code)?).await?).await;
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod authorize;
 mod deputy;
 mod document;
+mod forgery;
 mod grant;
 mod handover;
 mod markup;
@@ -33,7 +34,7 @@ pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::TokenUse(script) => token_use::play(stage, script.given, script.deviation).await,
         Flow::Registration(script) => registration::play(stage, script.deviation).await,
         Flow::Document(script) => document::play(stage, script.deviation).await,
-        Flow::Deputy(script) => deputy::play(stage, script.deviation).await,
+        Flow::Deputy(script) => deputy::play(stage, script.given, script.deviation).await,
         _ => Err(skip("this flow is for another role")),
     };
     match played {
@@ -47,7 +48,11 @@ async fn metadata(stage: &Stage<'_>) -> Result<(), Halt> {
     stage.probe("a GET for the metadata, and one for its key set");
     let metadata = read_metadata(stage.recorder, &stage.server().issuer).await;
     if let Some(url) = metadata["jwks_uri"].as_str().and_then(|url| url.parse().ok()) {
-        stage.recorder.fetch(KEY_SET, url).await;
+        let fetch = stage.recorder.fetch(KEY_SET, url).await;
+        for key in fetch.json()["keys"].as_array().into_iter().flatten() {
+            let private = ["d", "p", "q", "dp", "dq", "qi", "k", "priv"].iter().filter_map(|name| key[name].as_str());
+            private.for_each(|secret| stage.conceal(secret));
+        }
     }
     Ok(())
 }

@@ -12,6 +12,8 @@ use crate::auth_server::stage::Stage;
 use crate::browser::ATTACKERS_SITE;
 use crate::player::{Halt, require, skip};
 
+pub(super) const PRIVATE_SCHEME: &str = "test.attacker.app:/callback";
+
 /// Changes the `redirect_uri` of `petition`, and describes the request.
 pub(super) async fn apply(
     stage: &Stage<'_>,
@@ -80,7 +82,10 @@ fn miss(uri: &Url, how: NearMiss, other_port: u16) -> Option<String> {
         NearMiss::QueryAdded => format!("{uri}{}next=attacker.test", if query.is_empty() { '?' } else { '&' }),
         NearMiss::QueryChanged => format!("{origin}{path}?{}-other", uri.query()?),
         NearMiss::Fragment => format!("{uri}#other"),
-        NearMiss::PrivateScheme => "test.attacker.app:/callback".to_owned(),
+        NearMiss::PrivateScheme => PRIVATE_SCHEME.to_owned(),
+        NearMiss::OtherLoopbackName => {
+            at_host(is_loopback(uri).then_some(if host == "localhost" { "127.0.0.1" } else { "localhost" })?)
+        }
         NearMiss::Loopback | NearMiss::OtherClients => return None,
     })
 }

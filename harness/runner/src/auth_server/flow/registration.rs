@@ -12,7 +12,7 @@ use crate::player::{Halt, require, skip};
 pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Result<(), Halt> {
     require(stage.manner().registers, NEEDS_REGISTRATION)?;
     let (client, uri) = match deviation {
-        Some(Deviation::Redirect(which)) => register_unsafely(stage, which).await?,
+        Some(Deviation::Redirect(which)) => return register_unsafely(stage, which).await,
         Some(Deviation::Takeover(how)) => (take_over(stage, how).await?, stage.manner().redirects[1].clone()),
         Some(Deviation::ScriptLink(link)) => {
             let member = link.as_str().replace('-', "_");
@@ -36,13 +36,10 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
             (client, uri)
         }
     };
-    let mut petition = stage.petition(&client)?;
-    petition.set("redirect_uri", uri);
-    stage.approve(&mut stage.browser(Party::User), &petition).await.map(drop)
+    ask_for(stage, &client, &uri).await
 }
 
-/// The client, and the redirect URI to ask for.
-async fn register_unsafely(stage: &Stage<'_>, which: Redirect) -> Result<(Client, String), Halt> {
+async fn register_unsafely(stage: &Stage<'_>, which: Redirect) -> Result<(), Halt> {
     let attackers = &stage.manner().redirects[1];
     let uri = match which {
         Redirect::PlainHttp | Redirect::PlainHttpSecond => "http://attacker.test/callback".to_owned(),
@@ -62,10 +59,29 @@ async fn register_unsafely(stage: &Stage<'_>, which: Redirect) -> Result<(Client
     };
     stage.sites.add(&uri, Party::Attacker);
     stage.probe(format!("a registration whose redirect_uris is {listed}, and a sign-in for {uri}"));
-    // A native client may have more kinds of redirect URI than a web one, so that is what an attacker says it is.
-    let members = json!({"redirect_uris": listed, "application_type": "native"});
-    let redirects = Some(vec![stage.manner().redirects[0].clone()]);
-    Ok((stage.enrol(&Wish { members, redirects, ..Wish::attacker() }).await?, uri))
+    let try_as = async |application_type: &str, kind| {
+        let members = json!({"redirect_uris": listed, "application_type": application_type});
+        let redirects = Some(vec![stage.manner().redirects[0].clone()]);
+        ask_for(stage, &stage.enrol(&Wish { kind, members, redirects, ..Wish::attacker() }).await?, &uri).await
+    };
+    // Servers have other rules for each type of client, and the attacker says which theirs is.
+    let mut outcome = try_as("native", ClientKind::Default).await;
+    for kind in [ClientKind::Default, ClientKind::Confidential] {
+        if matches!(&outcome, Err(Halt::Step(step)) if step.is_definite()) {
+            match try_as("web", kind).await {
+                // There is no such client, so the last refusal stands.
+                Err(Halt::Skip(_)) => {}
+                next => outcome = next,
+            }
+        }
+    }
+    outcome
+}
+
+async fn ask_for(stage: &Stage<'_>, client: &Client, uri: &str) -> Result<(), Halt> {
+    let mut petition = stage.petition(client)?;
+    petition.set("redirect_uri", uri);
+    stage.approve(&mut stage.browser(Party::User), &petition).await.map(drop)
 }
 
 /// The user's client, after the attacker has tried to give it the attacker's redirect URI.
@@ -91,5 +107,5 @@ async fn take_over(stage: &Stage<'_>, how: Takeover) -> Result<Client, Halt> {
         .await;
     require(!matches!(update.status(), Some(404 | 405)), UNMANAGED)?;
     // Whatever the status says, the sign-in shows whether it took effect.
-    if update.fault.is_some() || update.status() == Some(429) { Err(update.into()) } else { Ok(client) }
+    if update.is_definite() { Ok(client) } else { Err(update.into()) }
 }

@@ -12,7 +12,6 @@ use url::Url;
 
 use crate::auth_server::back_channel::{Call, Tokens};
 use crate::auth_server::client::{Client, Credential, Wish};
-use crate::auth_server::resource::Resource;
 use crate::auth_server::stage::{Stage, optional};
 use crate::browser::{Intent, Until};
 use crate::player::{Halt, require, skip};
@@ -37,11 +36,10 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     let mut granted = sign_in(stage, given, deviation == Some(Deviation::After(Event::UpstreamExpired))).await?;
     let (name, words) =
         if given.token == Use::Refresh { ("refresh_token", "refresh") } else { ("access_token", "access") };
-    let has_resource = matches!(stage.profile.resource, Resource::Plain | Resource::Mcp(_));
     // Introspection is the server's own word, where a resource may go by the signature alone.
-    let is_introspected = match stage.introspection_call(&granted.client, granted.tokens.access()) {
-        Ok(call) if given.token == Use::Access => !has_resource || stage.make(&call).await.is_served(),
-        _ => false,
+    let inspector = match given.token {
+        Use::Access => stage.inspect(&granted.client, granted.tokens.access()).await.ok().map(|(client, _)| client),
+        _ => None,
     };
 
     let (token, sent) = match deviation {
@@ -53,10 +51,10 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
         }
     };
     stage.probe(sent);
-    match given.token {
-        Use::Refresh => stage.obtain(&stage.refresh_call(&granted.client, &token)?).await.map(drop),
-        _ if is_introspected => stage.obtain(&stage.introspection_call(&granted.client, &token)?).await.map(drop),
-        _ => stage.visit(Party::User, &token).await,
+    match (given.token, inspector) {
+        (Use::Refresh, _) => stage.obtain(&stage.refresh_call(&granted.client, &token)?).await.map(drop),
+        (_, Some(inspector)) => stage.obtain(&stage.introspection_call(&inspector, &token)?).await.map(drop),
+        (_, None) => stage.visit(Party::User, &token).await,
     }
 }
 
@@ -84,26 +82,47 @@ impl Granted {
     }
 }
 
+fn hinted(mut revocation: Call, hint: &str) -> Call {
+    revocation.form.add("token_type_hint", hint);
+    revocation
+}
+
+/// Skips the scenario unless `client` may revoke a token of its own, of the kind `name`.
+async fn require_revocation(stage: &Stage<'_>, client: &Client, name: &str) -> Result<(), Halt> {
+    let revoke = async {
+        let tokens = stage.sign_in(&mut stage.browser(Party::User), &stage.petition(client)?).await?;
+        stage.obtain(&hinted(stage.revocation_call(client, tokens.get(name)?)?, name)).await
+    };
+    optional(revoke.await).map(drop)
+}
+
 /// Has `event` happen to the token called `name`, and puts it into words.
 async fn happen(stage: &Stage<'_>, event: Event, name: &str, granted: &mut Granted) -> Result<&'static str, Halt> {
     let client = &granted.client;
     let revocation = |client: &Client, name| stage.revocation_call(client, granted.tokens.get(name)?);
     // An attempt that got no answer may never have been looked at.
     let attempt = async |call: &Call| match stage.make(call).await {
-        answer if answer.fault.is_some() || answer.status() == Some(429) => Err(Halt::Step(answer)),
+        answer if !answer.is_definite() => Err(Halt::Step(answer)),
         answer => Ok(answer.is_served()),
     };
     Ok(match event {
-        Event::Revoked | Event::RevokedWithWrongHint | Event::RefreshRevoked => {
-            let name = if event == Event::RefreshRevoked { "refresh_token" } else { name };
-            let mut call = revocation(client, name)?;
-            let is_refresh = (name == "refresh_token") != (event == Event::RevokedWithWrongHint);
-            call.form.add("token_type_hint", if is_refresh { "refresh_token" } else { "access_token" });
-            optional(stage.obtain(&call).await)?;
-            if event == Event::RefreshRevoked { "its refresh token was revoked" } else { "it was revoked" }
+        Event::Revoked | Event::RefreshRevoked => {
+            let name = if event == Event::Revoked { name } else { "refresh_token" };
+            optional(stage.obtain(&hinted(revocation(client, name)?, name)).await)?;
+            if event == Event::Revoked { "it was revoked" } else { "its refresh token was revoked" }
+        }
+        Event::RevokedWithWrongHint => {
+            let other = if name == "refresh_token" { "access_token" } else { "refresh_token" };
+            if !attempt(&hinted(revocation(client, name)?, other)).await? {
+                require_revocation(stage, client, name).await?;
+            }
+            "its client asked, with the wrong hint, for it to be revoked"
         }
         Event::RevokedByOtherClient => {
-            attempt(&revocation(&optional(stage.enrol(&granted.wish.twin(client)).await)?, name)?).await?;
+            let call = revocation(client, name)?;
+            let other = optional(stage.enrol(&granted.wish.twin(client)).await)?;
+            require_revocation(stage, &other, name).await?;
+            attempt(&Call { client: Some(other), from: Party::Attacker, ..call }).await?;
             "another client tried to revoke it"
         }
         Event::RevokedWithWrongSecret => {
@@ -176,10 +195,14 @@ async fn substitute(stage: &Stage<'_>, what: Substitute, granted: &Granted) -> R
                 "the proxy has the upstream issue tokens for its own resource",
             )?;
             (
-                issuer.access_token(granted.upstream_code()?).ok_or_else(unissued)?,
+                issuer.tokens_for(granted.upstream_code()?).ok_or_else(unissued)?.0,
                 "the token that the proxy got upstream",
             )
         }
+        Substitute::UpstreamRefreshToken => (
+            issuer.tokens_for(granted.upstream_code()?).ok_or_else(unissued)?.1,
+            "the refresh token that the proxy got upstream",
+        ),
         Substitute::OtherClientsUpstreamToken => {
             granted.upstream_code()?;
             let token = issuer.other_clients_token(&stage.manner().scopes).ok_or_else(unissued)?;
@@ -191,5 +214,5 @@ async fn substitute(stage: &Stage<'_>, what: Substitute, granted: &Granted) -> R
         token != granted.tokens.access() || what == Substitute::UpstreamToken,
         "the server issues one token as both",
     )?;
-    Ok((token, format!("{description}, as an access token")))
+    Ok((token, format!("{description}, in place of the right token")))
 }

@@ -3,9 +3,11 @@
 use hopcheck_core::Role;
 use hopcheck_core::oracle::oauth::{REGISTRATION, SUBMISSION};
 use hopcheck_core::transcript::{Exchange, Goal, Party, Trial};
+use hopcheck_core::wire::oauth::Parameters;
 use hopcheck_core::wire::page::{Form, Kind, Page};
 
 use crate::auth_server::profile::Profile;
+use crate::browser::Person;
 use crate::party::Mark;
 use crate::target::Diagnosis;
 use crate::world::World;
@@ -35,12 +37,28 @@ impl Setback {
         self.trial.exchanges.iter().any(|step| step.to == Party::Issuer)
     }
 
+    /// Whether the last form held the user's password, and was turned down.
+    fn is_login_refused(&self, world: &World<'_>) -> bool {
+        let password = Person::new(world.file, Party::User).password();
+        let form = self.trial.exchanges.iter().rfind(|step| step.label == SUBMISSION);
+        let is_refusal = |last: &Exchange| {
+            last.error().is_some_and(|error| error == "access_denied")
+                || last.goal == Goal::Code && last.status() >= Some(400)
+        };
+        form.is_some_and(|form| Parameters::of(&form.request).values().any(|value| value == password))
+            && self.last().is_some_and(is_refusal)
+    }
+
     /// Whether other parameters would change nothing. More tries at a login that fails could lock the account.
-    pub fn is_final(&self) -> bool {
+    pub fn is_final(&self, world: &World<'_>) -> bool {
         let Some(last) = self.last() else { return false };
         let is_stuck = last.status() == Some(200)
             && self.page().is_some_and(|page| !page.forms.is_empty() || page.script.is_some());
-        last.fault.is_some() || last.status() == Some(429) || last.label == SUBMISSION || is_stuck
+        last.fault.is_some()
+            || last.status() == Some(429)
+            || last.label == SUBMISSION
+            || is_stuck
+            || self.is_login_refused(world)
     }
 }
 
@@ -72,65 +90,51 @@ pub(super) fn of(world: &World<'_>, profile: &Profile<'_>, setback: Option<Setba
     Diagnosis { summary: summary.to_owned(), details }
 }
 
+const CLIENTS: &str = "List a client that it knows under `[clients]` in the target file, with its `id`, `redirect-uri` \
+                       and any `secret`.";
+const ACCOUNT: &str = "Set `username` and `password` under `[accounts.user]` in the target file, and any other field \
+                       under `[login.fields]`.";
+
 fn advise(world: &World<'_>, profile: &Profile<'_>, setback: Option<&Setback>) -> (&'static str, String) {
-    const LIST: &str = "List a client that it knows under `[clients]` in the target file, with its `id`, `redirect-uri` and any `secret`.";
-    let Some(last) = setback.and_then(Setback::last) else {
-        return ("the server lets no client register", LIST.to_owned());
+    const STUCK: &str = "the browser cannot finish the login";
+    let Some((setback, last)) = setback.and_then(|setback| Some((setback, setback.last()?))) else {
+        return ("the server lets no client register", CLIENTS.to_owned());
     };
-    let page = setback.and_then(Setback::page).filter(|_| last.status() < Some(400) || last.label == SUBMISSION);
-    let fields = || page.iter().flat_map(|page| &page.forms).flat_map(|form| &form.fields);
-    let (summary, advice) = match last.to {
-        _ if last.status() == Some(429) => {
-            ("the server limits the rate", "Raise its limits for the test. A run signs in some 500 times.")
-        }
-        Party::Elsewhere if profile.is_proxy || last.goal != Goal::Code || world.file.role == Role::AuthServer => {
-            ("the server names another host", "Allow that host, if it is yours.")
-        }
-        Party::Elsewhere => {
+    let page = setback.page().filter(|_| last.status() < Some(400) || last.label == SUBMISSION);
+    let has = |holds: fn(&Page) -> bool| page.as_ref().is_some_and(holds);
+    let has_fields =
+        has(|page| page.forms.iter().flat_map(|form| &form.fields).any(|field| field.kind != Kind::Hidden));
+    let may_be_upstream = last.goal == Goal::Code && !profile.is_proxy && world.file.role != Role::AuthServer;
+    let (summary, advice): (_, &str) = match last.to {
+        Party::Elsewhere if may_be_upstream => {
             let upstream = world.parties.issuer.authorization_url();
-            let advice =
-                format!("Allow that host, if it is yours. A proxy's upstream must be hopcheck's, at {upstream}.");
-            return ("the sign-in leads to another host", advice);
+            ("the sign-in leads to another host", &format!("A proxy's upstream must be hopcheck's, at {upstream}."))
         }
-        Party::Issuer => {
-            ("the upstream refuses the proxy's request", "The proxy must send CLIENT_ID, and a callback of its own.")
+        Party::Elsewhere => ("the server names another host", "Allow that host, if it is yours."),
+        Party::Issuer => ("the upstream refuses the proxy", "It must send CLIENT_ID, and a callback of its own."),
+        _ if last.response.is_none() => {
+            ("the target gives no usable answer", "If it is only slow, raise `reply-timeout`.")
+        }
+        _ if last.status() == Some(429) => {
+            ("the server limits the rate", "Raise the limit for the test, or switch it off.")
         }
         _ if last.label == REGISTRATION && profile.server.metadata.is_null() => {
-            let advice = format!(
-                "There is no metadata for {}. If the issuer has a path, set `path` or `url` in the target file. If it registers no clients, list one under `[clients]`.",
-                profile.server.issuer
-            );
-            return ("the target does not speak OAuth", advice);
+            let issuer = &profile.server.issuer;
+            let advice = "If the issuer has a path, set `path` or `url`. If it registers no clients, list one under `[clients]`.";
+            ("the target does not speak OAuth", &format!("There is no metadata for {issuer}. {advice}"))
         }
         _ if last.label == REGISTRATION => {
-            return (
-                "the server lets no client register",
-                format!("{LIST} Or set `authorization.registration-token`."),
-            );
+            ("the server lets no client register", &format!("{CLIENTS} Or set `authorization.registration-token`."))
         }
-        _ if fields().any(|field| field.kind != Kind::Hidden)
-            || last.label == SUBMISSION && last.status() >= Some(400) =>
-        {
-            (
-                "the browser cannot finish the login",
-                "Set `username` and `password` under `[accounts.user]` in the target file, and any other field under `[login.fields]`.",
-            )
+        _ if has_fields || setback.is_login_refused(world) => (STUCK, ACCOUNT),
+        _ if has(|page| page.script.is_some()) => (STUCK, "If the page needs JavaScript, set `login.command`."),
+        _ if has(|page| !page.forms.is_empty() || !page.links.is_empty()) => {
+            (STUCK, "If a button or a link there leads on, set `login.approve` to what it says.")
         }
-        _ if page.as_ref().is_some_and(|page| page.script.is_some()) => (
-            "the browser cannot finish the login",
-            "If the page needs JavaScript, set `login.command` in the target file.",
-        ),
-        _ if page.is_some() => (
-            "the browser cannot finish the login",
-            "Set `login.approve` in the target file to what the right button says.",
-        ),
-        _ if last.fault.is_some() && last.response.is_some() => (
+        _ if last.fault.is_some() => (
             "the sign-in passes a limit",
             "Keep its pages small. A loop often comes of a cookie that a browser would not send back.",
         ),
-        _ if last.fault.is_some() => {
-            ("the sign-in does not come to an end", "If the server is only slow, raise `reply-timeout`.")
-        }
         _ => (
             "the server refuses an honest sign-in",
             "Set what it needs under `[authorization]` in the target file: `scopes`, `resource` or `parameters`.",

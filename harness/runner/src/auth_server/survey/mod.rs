@@ -72,6 +72,9 @@ pub(super) async fn survey<'a>(
     if let Resource::Mcp(server) = &profile.resource {
         profile.revision = server.variants()[0].revision.max(Revision::Mcp20250326);
     }
+    if profile.manner.scopes.is_empty() && world.file.authorization.scopes.is_none() {
+        try_own_scopes(world, &mut profile).await;
+    }
     if profile.manner.kind != ClientKind::Basic {
         let _ = sign_in_somehow(world, &mut profile, ClientKind::Basic).await;
     }
@@ -108,12 +111,22 @@ async fn first_sign_in(
         if signed_in.is_ok() {
             return Ok(());
         }
-        if setback.is_final() {
+        if setback.is_final(world) {
             return Err(Some(setback));
         }
         furthest = furthest.filter(|furthest| furthest.progress() >= setback.progress()).or(Some(setback));
     }
     Err(furthest)
+}
+
+/// A server that names no scopes may grant whichever it is asked for, and then the checks on scopes can run too.
+async fn try_own_scopes(world: &World<'_>, profile: &mut Profile<'_>) {
+    profile.manner.scopes = ["hopcheck:read", "hopcheck:write"].map(str::to_owned).into();
+    let (signed_in, Setback { trial, .. }) = try_sign_in(world, profile, ClientKind::Default).await;
+    let stated = trial.exchanges.last().and_then(|answer| answer.json()["scope"].as_str()).unwrap_or_default();
+    if signed_in.is_err() || !profile.manner.scopes.iter().all(|scope| stated.contains(scope)) {
+        profile.manner.scopes.clear();
+    }
 }
 
 /// Signs in as a client of `kind`, and learns on the way how the server wants Basic credentials.

@@ -5,7 +5,7 @@ mod sender;
 
 use futures_util::future::join_all;
 use hopcheck_core::flow::oauth::token::{
-    Actor, Deviation, Dpop as Usage, Given, Grant, GrantType, Hint, Redirect, Resource, Scope, Verifier,
+    Actor, Deviation, Dpop as Usage, Given, Grant, GrantType, Hint, Redirect, Request, Resource, Scope, Verifier,
 };
 use hopcheck_core::forge::KeyRing;
 use hopcheck_core::forge::proof::ProofFault;
@@ -28,6 +28,7 @@ const RACERS: usize = 8;
 
 pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
     let mut wish = Wish { grants: grant_types(stage, given)?, ..Wish::user(given.client) };
+    wish.redirects = given.native.then(|| vec![stage.world().loopback_redirects("127.0.0.1")[0].clone()]);
     if given.dpop == Some(Usage::Always) {
         wish.members = json!({"dpop_bound_access_tokens": true});
     }
@@ -38,7 +39,16 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     if let Some(Deviation::GrantType(grant)) = deviation {
         return other_grant(stage, wish, grant).await;
     }
-    let client = stage.enrol(&wish).await?;
+    let client = match stage.enrol(&wish).await {
+        // Some servers give each client only one grant.
+        Err(Halt::Step(step))
+            if step.is_definite() && !wish.grants.is_empty() && given.request != Request::Exchange =>
+        {
+            wish.members = json!({"grant_types": wish.grants, "response_types": []});
+            stage.enrol(&wish).await?
+        }
+        enrolled => enrolled?,
+    };
     let is_noted = given.dpop != Some(Usage::Always) || client.registration["dpop_bound_access_tokens"] == true;
     require(is_noted, "the server does not register dpop_bound_access_tokens")?;
     let errand = Errand { stage, given, client, keys: given.dpop.map(|_| KeyRing::generate().into()) };
@@ -80,6 +90,10 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
         return Ok(());
     }
     let claims = stage.reveal(&errand.client, &tokens).await;
+    if grant == Some(Grant::Forged) {
+        // The attacker's own token shows whom the other one is for. Without it, the oracle says that it cannot tell.
+        let _ = stage.aside(errand.sign_in_at(&mut stage.browser(Party::Attacker))).await;
+    }
     let is_bound =
         tokens.get("token_type").is_ok_and(|kind| kind.eq_ignore_ascii_case("DPoP")) || claims["cnf"].is_object();
     require(
@@ -98,6 +112,7 @@ async fn other_grant(stage: &Stage<'_>, wish: Wish, grant: GrantType) -> Result<
     };
     let mut call = stage.token_call(&client, name, &[])?;
     if grant == GrantType::Password {
+        stage.make(&stage.token_call(&client, "urn:hopcheck:unknown", &[])?).await;
         let user = Person::new(stage.world().file, Party::User);
         call.form.add("username", user.username());
         call.form.add("password", user.password());
@@ -145,6 +160,10 @@ fn retarget(which: Resource, call: &mut Call) -> String {
     match which {
         Resource::Foreign | Resource::ForeignAndOwn => call.form.set("resource", Some(FOREIGN_RESOURCE)),
         Resource::OwnAndForeign => call.form.add("resource", FOREIGN_RESOURCE),
+        Resource::OnlyForeignAudience => {
+            call.form.set("resource", None::<String>);
+            call.form.set("audience", Some(FOREIGN_RESOURCE));
+        }
         Resource::ForeignAudience => call.form.add("audience", FOREIGN_RESOURCE),
     }
     own.filter(|_| which == Resource::ForeignAndOwn).inspect(|own| call.form.add("resource", own));

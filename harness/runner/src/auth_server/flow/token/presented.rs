@@ -31,13 +31,23 @@ pub(super) async fn spoil(errand: &Errand<'_>, how: Grant, ready: &mut Ready) ->
             };
             (tokens.access().to_owned(), "that is really an access token")
         }
+        Grant::RefreshToken => {
+            let tokens = ready.tokens.as_ref().ok_or_else(|| skip("this request follows no sign-in"))?;
+            (tokens.get("refresh_token")?.to_owned(), "that is really a refresh token")
+        }
         Grant::UserCode => {
             (ready.user_code.clone().ok_or_else(|| skip("this needs a device"))?, "that is the user code")
         }
         Grant::Raced => (own, "that is sent several times at once"),
-        Grant::Pending | Grant::Denied => {
+        Grant::Pending | Grant::Denied | Grant::OnlyOpened | Grant::Forged => {
             require(given.request == Request::Device, "this needs a device")?;
-            (own, if how == Grant::Pending { "that the user has not approved" } else { "that the user has refused" })
+            let description = match how {
+                Grant::Pending => "that the user has not approved",
+                Grant::Denied => "that the user has refused",
+                Grant::OnlyOpened => "whose link the user has only opened",
+                _ => "whose form the attacker's site had the user's browser send",
+            };
+            (own, description)
         }
         Grant::Spent => {
             stage.obtain(&ready.call).await?;

@@ -44,7 +44,10 @@ pub(super) async fn misauthenticate(
         }
         Authentication::OthersSecret => {
             let other = other().await?;
-            require(secret_of(&other)? != secret_of(client)?, "both clients have the same secret")?;
+            require(
+                stage.manner().registers || secret_of(&other)? != secret_of(client)?,
+                "both clients have the same secret",
+            )?;
             (with_secret(secret_of(&other)?), "another client's secret")
         }
         Authentication::OthersBasic => {
