@@ -27,11 +27,14 @@ fn redirect(location: &str) -> ResponseTemplate {
 
 /// Sends a code to whichever redirect URI is asked for.
 fn approve(request: &Request) -> ResponseTemplate {
-    let uri = request.url.query_pairs().filter(|(name, _)| name == "redirect_uri").last().unwrap_or_default().1;
-    Url::parse(&uri).map_or(ResponseTemplate::new(400), |mut url| {
-        url.query_pairs_mut().append_pair("code", "the-code");
-        redirect(url.as_str())
-    })
+    let sent = format!("{}&{}", request.url.query().unwrap_or_default(), String::from_utf8_lossy(&request.body));
+    Url::parse(Parameters::parse(&sent).all("redirect_uri").last().unwrap_or_default()).map_or(
+        ResponseTemplate::new(400),
+        |mut url| {
+            url.query_pairs_mut().append_pair("code", "the-code");
+            redirect(url.as_str())
+        },
+    )
 }
 
 /// A server at the default paths, which registers anyone and redeems anything.
@@ -86,8 +89,14 @@ async fn a_server_that_grants_everything_passes_only_the_attacks_that_it_has_not
             .any(|start| id.starts_with(start))
     };
     assert_eq!(Vec::from_iter(passed_attacks(&run).into_iter().filter(|id| !is_fruitless(id))), [""; 0]);
-    let missed = ["auth/callback/state/code", "auth/codes/unissued/access-token", "auth/metadata/published/well-known"];
-    assert_eq!(missed.map(|id| run.verdict(id)), [Verdict::Fail; 3]);
+    let missed = [
+        "auth/callback/state/code",
+        "auth/callback/state/long",
+        "auth/codes/unissued/access-token",
+        "auth/consent/new-client/as-post",
+        "auth/metadata/published/well-known",
+    ];
+    assert_eq!(missed.map(|id| run.verdict(id)), [Verdict::Fail; 5]);
 }
 
 /// The kill matrix ends with these, since one flaw for each check cannot trip them all.

@@ -10,6 +10,7 @@ use crate::transcript::Response;
 const LARGEST: usize = 2 << 20;
 /// The time that HTML's own parsing rules take grows with the square of the nesting.
 const MOST_TAGS: usize = 10_000;
+const MOST_NODES: usize = 3 * MOST_TAGS;
 const LONGEST_LABEL: usize = 500;
 
 /// What a page shows and offers.
@@ -126,8 +127,8 @@ fn parse(html: &str) -> Result<Html, String> {
     while !rest.is_empty() {
         let (chunk, after) = rest.split_at(rest.match_indices('<').nth(8).map_or(rest.len(), |(end, _)| end));
         parser.process(chunk.into());
-        if parser.tokenizer.sink.sink.0.borrow().tree.nodes().len() > 3 * MOST_TAGS {
-            return Err(format!("a page that makes more than the limit of {MOST_TAGS} tags"));
+        if parser.tokenizer.sink.sink.0.borrow().tree.nodes().len() > MOST_NODES {
+            return Err(format!("a page that makes more than the limit of {MOST_NODES} nodes"));
         }
         rest = after;
     }
@@ -256,7 +257,8 @@ mod tests {
     fn a_control_belongs_to_the_form_that_it_names() {
         let page = Page::parse(
             "<button form=b name=go value=1> Go <b>on</b></button><form id=a><input name=x disabled>\
-             <input name=y></form><form id=b method=POST action='/b?c=1&amp;d=2'><input type=hidden name=t value='&lt;'></form>",
+             <input name=y></form><form id=b method=POST action='/b?c=1&amp;d=2'>\
+             <input type=hidden name=t value='&lt;'></form>",
         );
         let [a, b] = &page.unwrap().forms[..] else { panic!() };
         assert_eq!((a.fields.len(), a.buttons.len(), a.is_post), (1, 0, false));

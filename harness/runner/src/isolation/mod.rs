@@ -61,7 +61,7 @@ impl Isolation {
         let details = [
             why,
             "The run used the ordinary network, and skipped the scenarios that need the sealed one.",
-            "It takes Linux with unprivileged user namespaces, which a container's seccomp profile or AppArmor may forbid.",
+            "It takes Linux with unprivileged user namespaces, which seccomp or AppArmor may forbid.",
         ];
         Some(Problem {
             summary: "--isolate could not seal the network".to_owned(),

@@ -119,7 +119,7 @@ pub(super) fn untripped(deviation: Deviation, evidence @ Evidence { trial, .. }:
     }
 }
 
-/// A form or a cookie of the attacker's own sign-in may give the attacker a code or token for themselves, which is no gain.
+/// A form or a cookie of the attacker's own sign-in may give them a code or token for themselves, which is no gain.
 /// The tokens in the transcript are the user's, the one for that code, and the attacker's own for the same client.
 pub(super) fn not_the_users(evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
     unless_served(evidence, |probe| {

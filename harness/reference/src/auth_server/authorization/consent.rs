@@ -55,6 +55,8 @@ pub async fn submit(State(server): Shared, call: Call) -> Result<Response, Page>
         return Err(Page::error(ANSWERED, guards));
     }
 
+    let sent_back = call.get("redirect_uri").filter(|_| guards.off(Guard::AuthRedirectExact));
+    let request = sent_back.and_then(|uri| request.readdressed(uri)).unwrap_or(request);
     let mut response = if call.get("decision") == Some("allow") || guards.off(Guard::AuthConsentDenied) {
         let response = request.clone().proceed(&server, login::signed_in(&server, &call));
         approvals::remember(&server, &call, &request, response)

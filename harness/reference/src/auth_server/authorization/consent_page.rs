@@ -23,8 +23,12 @@ pub fn render(request: &Request, form_token: &str, guards: &Guards) -> Page {
         && guards.off(Guard::AuthPagesEscaping)
     {
         // As on a page that carries the request along in its form.
+        page = page.hidden("client_id", &request.client.id);
         page = page.hidden("state", callback.state.as_deref().unwrap_or_default());
         page = page.hidden("scope", terms.scope.as_deref().unwrap_or_default());
+    }
+    if let Some(callback) = request.callback().filter(|_| guards.off(Guard::AuthRedirectExact)) {
+        page = page.hidden("redirect_uri", &callback.uri);
     }
     page.markup(
         "<button type=\"submit\" name=\"decision\" value=\"allow\">Allow</button>\n\

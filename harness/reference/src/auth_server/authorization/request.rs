@@ -47,6 +47,13 @@ impl Request {
         Arc::new(Self { id, client, scopes, purpose, answered, expiry })
     }
 
+    /// The request as a flawed server has it, which believes what the browser says about the redirect URI.
+    pub fn readdressed(&self, uri: &str) -> Option<Arc<Self>> {
+        let Purpose::Redirect(callback, terms) = &self.purpose else { return None };
+        let callback = Callback { url: uri.parse().ok()?, uri: uri.to_owned(), ..Callback::clone(callback) };
+        Some(Self::new(self.client.clone(), self.scopes.clone(), Purpose::Redirect(callback.into(), terms.clone())))
+    }
+
     /// The one that a page or a form is about.
     pub fn waiting(server: &Server, call: &Call) -> Result<Arc<Self>, Page> {
         let request = call.get("request").and_then(|id| server.requests.get(id));

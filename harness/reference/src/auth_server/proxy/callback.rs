@@ -12,7 +12,7 @@ use crate::{
     Guard,
     auth_server::{
         Server, Shared,
-        authorization::{Callback, Purpose, Request},
+        authorization::Request,
         browser::{cookies::Cookie, page::Page},
         call::Call,
         failure::Failure,
@@ -31,7 +31,10 @@ pub async fn callback(State(server): Shared, call: Call) -> Result<Response, Pag
     let unexpected = || Page::error("This browser has no such sign-in under way.", guards);
     let upstream = server.upstream.as_ref().ok_or_else(unexpected)?;
     let sign_in = claim(upstream, &call, guards).ok_or_else(unexpected)?;
-    let request = readdressed(&sign_in.request, &call, guards).unwrap_or_else(|| sign_in.request.clone());
+    let carried = call.owned("redirect_uri").or_else(|| carried_redirect_uri(call.get("state")?));
+    let readdressed =
+        carried.filter(|_| guards.off(Guard::ProxyStateForged)).and_then(|uri| sign_in.request.readdressed(&uri));
+    let request = readdressed.unwrap_or_else(|| sign_in.request.clone());
 
     Ok(match identify(&server, upstream, &call, &sign_in).await {
         Some(user) => narrowed(&request, &user, guards).unwrap_or(request).grant(&server, user),
@@ -67,13 +70,4 @@ fn narrowed(request: &Request, user: &User, guards: &Guards) -> Option<Arc<Reque
     let mut scopes = user.upstream.as_ref()?.scopes().filter(|_| guards.on(Guard::ProxyUpstreamNarrowed))?;
     scopes.0.retain(|scope| request.scopes.has(scope));
     Some(Request::new(request.client.clone(), scopes, request.purpose.clone()))
-}
-
-/// The request as a flawed proxy has it, which believes what `state` says about the redirect URI.
-fn readdressed(request: &Request, call: &Call, guards: &Guards) -> Option<Arc<Request>> {
-    let uri = carried_redirect_uri(call.get("state").filter(|_| guards.off(Guard::ProxyStateForged))?)?;
-    let Purpose::Redirect(callback, terms) = &request.purpose else { return None };
-    let callback = Callback { url: uri.parse().ok()?, uri, ..Callback::clone(callback) };
-    let purpose = Purpose::Redirect(callback.into(), terms.clone());
-    Some(Request::new(request.client.clone(), request.scopes.clone(), purpose))
 }

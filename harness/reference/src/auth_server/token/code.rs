@@ -13,8 +13,6 @@ use crate::{
         failure::Failure,
         grant::{Grant, Latch},
         proxy,
-        scopes::Scopes,
-        tokens::Token,
     },
     bearer::now,
     guard::Guards,
@@ -86,11 +84,7 @@ pub async fn redeem(request: &TokenRequest<'_>) -> Result<Value, Failure> {
     request.require(Guard::AuthCodesExpiry, now() < code.expiry, "The code has expired")?;
 
     proxy::renew_if_expired(server, &code.grant).await?;
-    let mut access = Token { audiences, ..request.access_token(&code.grant) };
-    if let Some(scope) = call.get("scope").filter(|_| guards.off(Guard::AuthTokensScope)) {
-        access.scopes = Scopes::parse(scope);
-    }
-    request.respond_for_user(access, code.terms.nonce.clone())
+    request.respond_for_user(request.redeemed(&code.grant, audiences), code.terms.nonce.clone())
 }
 
 fn check_bindings(request: &TokenRequest<'_>, code: &Code) -> Result<(), Failure> {

@@ -100,7 +100,7 @@ pub async fn poll(request: &TokenRequest<'_>) -> Result<Value, Failure> {
 
     request.require(Guard::AuthDeviceClient, device.client.id == client.id, "The code is another client's")?;
     Failure::new("expired_token", "The device code has expired").unless(now() < device.expiry)?;
-    resource::require_own(server, call.all("resource"))?;
+    let audiences = request.audiences(Guard::AuthResourceSwitched)?;
     let grant = match device.answer.get() {
         Some(Ok(grant)) => grant.clone(),
         _ if is_careless => Grant::new(&client.id, Some(User::anonymous()), device.scopes.clone()),
@@ -110,5 +110,5 @@ pub async fn poll(request: &TokenRequest<'_>) -> Result<Value, Failure> {
     request.require(Guard::AuthDeviceSingleUse, device.spent.set(), "The device code has been used")?;
 
     proxy::renew_if_expired(server, &grant).await?;
-    request.respond_for_user(request.access_token(&grant), None)
+    request.respond_for_user(request.redeemed(&grant, audiences), None)
 }

@@ -26,6 +26,16 @@ impl TokenRequest<'_> {
         Token { key, ..Token::new(self.server, Kind::Access, grant) }
     }
 
+    /// The access token for a code or a device code. Only a flaw lets the request say what its scope is.
+    pub(super) fn redeemed(&self, grant: &Arc<Grant>, audiences: Vec<String>) -> Token {
+        let asked = self.call.get("scope").filter(|_| self.server.guards.off(Guard::AuthTokensScope));
+        Token {
+            audiences,
+            scopes: asked.map_or_else(|| grant.scopes.clone(), Scopes::parse),
+            ..self.access_token(grant)
+        }
+    }
+
     /// The audiences that `resource` asks for. Without `guard`, they may be any.
     pub(super) fn audiences(&self, guard: Guard) -> Result<Vec<String>, Failure> {
         let is_heeded = self.server.guards.on(Guard::AuthResourceForeign);

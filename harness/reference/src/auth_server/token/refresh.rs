@@ -8,6 +8,7 @@ use crate::{
     auth_server::{
         failure::Failure,
         proxy,
+        scopes::{self, Scopes},
         tokens::{Kind, Token},
     },
     bearer::now,
@@ -30,7 +31,9 @@ pub async fn refresh(request: &TokenRequest<'_>) -> Result<Value, Failure> {
     request.require(Guard::AuthRefreshClient, grant.client_id == client.id, "The token is another client's")?;
     let is_same_key = token.key.is_none() || token.key == *key;
     request.require(Guard::AuthDpopRefresh, is_same_key, "The token is bound to another key")?;
-    let scopes = request.narrowed(&grant.scopes, Guard::AuthRefreshWidening)?;
+    let all = Scopes::parse(&scopes::SUPPORTED.join(" "));
+    let held = if guards.on(Guard::AuthRefreshWidening) { &grant.scopes } else { &all };
+    let scopes = request.narrowed(held, Guard::AuthRefreshWidening)?;
     let audiences = request.audiences(Guard::AuthRefreshWidening)?;
 
     if guards.on(Guard::AuthRefreshRotation) && !token.spent.set() {

@@ -52,8 +52,11 @@ pub(super) async fn hand_over(plot: &mut Plot<'_>, step: Handover) -> Result<(),
             }
             let (_, upstream) = stage.approach(&mut attacker, &plot.attackers, Until::Upstream).await?;
             if step == Handover::UpstreamLinkTwice {
-                let first = plot.show(upstream.clone().by(attackers_page())).await;
-                require(!first.last().is_served(), "the link works the first time")?;
+                let first =
+                    plot.lure(upstream.clone().by(attackers_page()), "the attacker's link to the upstream").await;
+                if !matches!(&first, Err(Halt::Step(step)) if step.is_definite()) {
+                    return first.map(drop);
+                }
             }
             (upstream, "the link to the upstream that the attacker got by approving their own client")
         }

@@ -87,6 +87,8 @@ async fn ask_for(stage: &Stage<'_>, client: &Client, uri: &str) -> Result<(), Ha
 /// The user's client, after the attacker has tried to give it the attacker's redirect URI.
 async fn take_over(stage: &Stage<'_>, how: Takeover) -> Result<Client, Halt> {
     let client = stage.enrol(&Wish::user(ClientKind::Default)).await?;
+    let attackers = &stage.manner().redirects[1];
+    require(ask_for(stage, &client, attackers).await.is_err(), "the server takes any redirect URI as it is")?;
     let wish = Wish { members: json!({"client_id": client.id}), ..Wish::attacker() };
     if how == Takeover::ChosenId {
         stage.probe("a registration with another client's id, and a sign-in for that client and the new redirect URI");

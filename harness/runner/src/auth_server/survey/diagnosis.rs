@@ -120,7 +120,8 @@ fn advise(world: &World<'_>, profile: &Profile<'_>, setback: Option<&Setback>) -
         }
         _ if last.label == REGISTRATION && profile.server.metadata.is_null() => {
             let issuer = &profile.server.issuer;
-            let advice = "If the issuer has a path, set `path` or `url`. If it registers no clients, list one under `[clients]`.";
+            let advice = "If the issuer has a path, set `path` or `url`. \
+                          If it registers no clients, list one under `[clients]`.";
             ("the target does not speak OAuth", &format!("There is no metadata for {issuer}. {advice}"))
         }
         _ if last.label == REGISTRATION => {
