@@ -4,6 +4,7 @@ pub mod challenge;
 pub mod encoded;
 pub mod events;
 mod grant;
+mod html;
 pub mod json;
 pub mod jws;
 pub mod oauth;

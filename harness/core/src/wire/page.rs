@@ -2,15 +2,11 @@
 
 use std::collections::HashMap;
 
-use html5ever::tendril::TendrilSink;
-use scraper::{ElementRef, Html, HtmlTreeSink, Node};
+use scraper::{ElementRef, Node};
 
+use super::html::{LARGEST, parse};
 use crate::transcript::Response;
 
-const LARGEST: usize = 2 << 20;
-/// The time that HTML's own parsing rules take grows with the square of the nesting.
-const MOST_TAGS: usize = 10_000;
-const MOST_NODES: usize = 3 * MOST_TAGS;
 const LONGEST_LABEL: usize = 500;
 
 /// What a page shows and offers.
@@ -112,27 +108,6 @@ impl Response {
             options.any(|option| matches!(option.trim().to_ascii_lowercase().as_str(), "deny" | "sameorigin"))
         })
     }
-}
-
-fn parse(html: &str) -> Result<Html, String> {
-    if html.len() > LARGEST {
-        return Err(format!("a page over the limit of {} MiB", LARGEST >> 20));
-    }
-    if html.matches('<').count() > MOST_TAGS {
-        return Err(format!("a page over the limit of {MOST_TAGS} tags"));
-    }
-    // The parser opens unclosed tags again in each later block, so a small page can make a great many elements.
-    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
-    let mut rest = html;
-    while !rest.is_empty() {
-        let (chunk, after) = rest.split_at(rest.match_indices('<').nth(8).map_or(rest.len(), |(end, _)| end));
-        parser.process(chunk.into());
-        if parser.tokenizer.sink.sink.0.borrow().tree.nodes().len() > MOST_NODES {
-            return Err(format!("a page that makes more than the limit of {MOST_NODES} nodes"));
-        }
-        rest = after;
-    }
-    Ok(parser.finish())
 }
 
 /// Whether `html` has an element or an attribute called `mark`, or a `javascript:` link that holds that word.
@@ -270,12 +245,6 @@ mod tests {
     fn only_what_is_shown_is_text() {
         let html = "<title>T</title><p>a <i hidden>b</i><script>c</script><input type=hidden value=d><!-- e -->\n f";
         assert_eq!(Page::parse(html).unwrap().text, "a f");
-    }
-
-    #[test]
-    fn a_small_page_that_makes_many_elements_is_refused() {
-        let unclosed: String = (0..1500).map(|index| format!("<b a={index}>")).collect();
-        assert!(Page::parse(&format!("<p>{unclosed}{}", "<p>x".repeat(1500))).unwrap_err().contains("limit"));
     }
 
     #[test]
