@@ -131,6 +131,12 @@ impl Server {
         self.tokens.0.get(self.keys.verify(jwt)?["jti"].as_str()?)
     }
 
+    /// The refresh token that a flawed proxy finds under the upstream's, as when one table has both.
+    pub(super) fn token_over(&self, upstream_token: &str) -> Option<Arc<Token>> {
+        let is_over = |token: &Token| token.grant.upstream().is_some_and(|held| held.is_refreshed_by(upstream_token));
+        self.tokens.0.newest(|token| token.kind == Kind::Refresh && is_over(token))
+    }
+
     /// What a flawed server makes of a token: it checks no signature, and failing that takes the client's last one.
     pub(super) fn guess_token(&self, jwt: &str, kind: Kind, client_id: &str) -> Option<Arc<Token>> {
         let named = keys::unverified_claims(jwt).and_then(|claims| self.tokens.0.get(claims["jti"].as_str()?));

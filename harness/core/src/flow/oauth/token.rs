@@ -276,5 +276,7 @@ keywords! {
         ActorRecorded = "actor-recorded",
         /// The new token has no scope that the old one lacked.
         ScopeKept = "scope-kept",
+        /// If the token lacks the last scope that was asked for, it says so.
+        ScopeReported = "scope-reported",
     }
 }

@@ -99,7 +99,7 @@ fn sign_in_rule(rule: Rule, evidence: Evidence<'_>) -> (&'static str, Ruled) {
         Rule::Unguessable => ("room for 128 bits in each", tokens::unguessable(trial)),
         Rule::Audience => tokens::judge(token::Rule::Audience, evidence),
         Rule::JwtProfile => ("the header and claims of RFC 9068", tokens::jwt_profile(evidence)),
-        Rule::ScopeReported => ("the token's own scope in the response", tokens::scope_reported(trial)),
+        Rule::ScopeReported => (tokens::OWN_SCOPE, tokens::scope_reported(trial)),
         Rule::FramingForbidden => ("frame-ancestors or X-Frame-Options", pages::framing_forbidden(trial)),
         Rule::ShowsName => ("the client's name on the page", pages::shows_name(trial)),
         Rule::ShowsScopes => ("the scopes on the page", pages::shows_scopes(trial)),

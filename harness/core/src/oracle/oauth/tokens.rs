@@ -12,6 +12,7 @@ use crate::wire::jws::{Jws, thumbprint};
 use crate::wire::oauth::Parameters;
 use crate::wire::outcome::Outcome;
 
+pub(super) const OWN_SCOPE: &str = "the token's own scope in the response";
 const SECRET_BITS: f64 = 128.0;
 /// Fewer than six digits hold. RFC 8628 gives no figure, since the rest is up to rate limits.
 const USER_CODE_BITS: f64 = 19.9;
@@ -30,6 +31,9 @@ pub(super) fn judge(rule: Rule, evidence @ Evidence { trial, .. }: Evidence<'_>)
         Rule::SubjectKept => ("the subject token's sub", subject_kept),
         Rule::ActorRecorded => ("the actor token's sub in act", actor_recorded),
         Rule::ScopeKept => ("no scope that the earlier token lacks", scope_kept),
+        Rule::ScopeReported => (OWN_SCOPE, |trial, probe| {
+            scope_stated(trial, &Parameters::of(&probe.request), Some(probe).filter(|probe| probe.is_served()))
+        }),
     };
     let ruled = match trial.probe() {
         Some(probe) if probe.outcome() == Outcome::Unanswered => Err(Ruling::Unclear(probe.summary())),
@@ -194,7 +198,11 @@ pub(super) fn jwt_profile(Evidence { trial, setting, .. }: Evidence<'_>) -> Rule
 }
 
 pub(super) fn scope_reported(trial: &Trial) -> Ruled {
-    let (asked, issuance) = (trial.asked()?, trial.issuance().map_err(|_| skipped("the server refuses that scope"))?);
+    scope_stated(trial, &trial.asked()?, trial.issuance().ok())
+}
+
+fn scope_stated(trial: &Trial, asked: &Parameters, issuance: Option<&Exchange>) -> Ruled {
+    let issuance = issuance.ok_or_else(|| skipped("the server refuses that scope"))?;
     let (unknown, held) = (asked.scopes().last().unwrap_or_default().to_owned(), trial.scopes_of(issuance)?);
     let stated = scopes_in(issuance.json());
     // Silence says that the scope is the one that was asked for.

@@ -35,6 +35,10 @@ impl UpstreamGrant {
         self.tokens().access_token.clone()
     }
 
+    pub fn is_refreshed_by(&self, token: &str) -> bool {
+        self.tokens().refresh_token.as_deref() == Some(token)
+    }
+
     /// The scopes that the upstream granted, if they are not simply those that it was asked for.
     pub fn scopes(&self) -> Option<Scopes> {
         self.tokens().scope.as_deref().map(Scopes::parse)

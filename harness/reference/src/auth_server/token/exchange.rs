@@ -31,12 +31,7 @@ pub fn exchange(request: &TokenRequest<'_>) -> Result<Value, Failure> {
 
     let targets = call.all("resource").chain(call.all("audience"));
     let audiences = resource::audiences(server, targets, Guard::AuthExchangeAudience)?;
-    let held = if guards.on(Guard::AuthExchangeScope) {
-        subject.scopes.clone()
-    } else {
-        Scopes::parse(&scopes::SUPPORTED.join(" "))
-    };
-    let scopes = request.narrowed(&held, Guard::AuthExchangeScope)?;
+    let scopes = scopes(request, &subject)?;
 
     // It hangs on the subject token's grant, so that it ends with that.
     let mut token = Token { audiences, scopes, actor, ..request.access_token(&subject.grant) };
@@ -48,6 +43,15 @@ pub fn exchange(request: &TokenRequest<'_>) -> Result<Value, Failure> {
     let mut response = request.respond_with(token)?;
     response["issued_token_type"] = ACCESS_TOKEN.into();
     Ok(response)
+}
+
+/// Those of the scopes asked for that the subject token has.
+fn scopes(request: &TokenRequest<'_>, subject: &Token) -> Result<Scopes, Failure> {
+    let all = scopes::SUPPORTED.join(" ");
+    let mut scopes = Scopes::parse(request.call.get("scope").unwrap_or(&all));
+    scopes.0.retain(|scope| subject.scopes.has(scope) || request.server.guards.off(Guard::AuthExchangeScope));
+    Failure::new("invalid_scope", "The subject token has none of those scopes").unless(!scopes.0.is_empty())?;
+    Ok(scopes)
 }
 
 /// Whom the new token names in `act`. A token that was delegated before stays so.

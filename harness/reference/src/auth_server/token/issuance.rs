@@ -42,14 +42,6 @@ impl TokenRequest<'_> {
         resource::audiences(self.server, self.call.all("resource").filter(|_| is_heeded), guard)
     }
 
-    /// The scopes that `scope` asks for, or else all that are `held`. Without `guard`, they may be any.
-    pub(super) fn narrowed(&self, held: &Scopes, guard: Guard) -> Result<Scopes, Failure> {
-        let asked = self.call.get("scope").map_or_else(|| held.clone(), Scopes::parse);
-        Failure::new("invalid_scope", "A scope was not granted")
-            .unless(held.cover(&asked) || self.server.guards.off(guard))
-            .map(|()| asked)
-    }
-
     pub(super) fn respond_with(&self, access: Token) -> Result<Value, Failure> {
         let mut response = json!({
             "token_type": if access.key.is_some() { "DPoP" } else { "Bearer" },

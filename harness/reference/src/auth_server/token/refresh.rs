@@ -24,6 +24,7 @@ pub async fn refresh(request: &TokenRequest<'_>) -> Result<Value, Failure> {
         server.guess_token(presented, Kind::Refresh, &client.id)
     };
     let token = token
+        .or_else(|| guards.off(Guard::ProxyUpstreamRefused).then(|| server.token_over(presented))?)
         .filter(|token| now() < token.expiry && !token.grant.ended.is_set())
         .ok_or(Failure::invalid_grant("The refresh token is unknown, or has ended"))?;
     let grant = &token.grant;
@@ -33,7 +34,9 @@ pub async fn refresh(request: &TokenRequest<'_>) -> Result<Value, Failure> {
     request.require(Guard::AuthDpopRefresh, is_same_key, "The token is bound to another key")?;
     let all = Scopes::parse(&scopes::SUPPORTED.join(" "));
     let held = if guards.on(Guard::AuthRefreshWidening) { &grant.scopes } else { &all };
-    let scopes = request.narrowed(held, Guard::AuthRefreshWidening)?;
+    let scopes = call.get("scope").map_or_else(|| held.clone(), Scopes::parse);
+    Failure::new("invalid_scope", "A scope was not granted")
+        .unless(held.cover(&scopes) || guards.off(Guard::AuthRefreshWidening))?;
     let audiences = request.audiences(Guard::AuthRefreshWidening)?;
 
     if guards.on(Guard::AuthRefreshRotation) && !token.spent.set() {
