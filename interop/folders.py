@@ -34,6 +34,11 @@ def playing(role: str) -> list[str]:
     return [folder.name for folder in holding(TARGET_FILE) if target(folder)["role"] == role]
 
 
+def needs_target_file(folder: Path) -> bool:
+    """Tell whether the target refuses the tokens of a bare run, which name no tenant."""
+    return "tenant-claim" in target(folder)
+
+
 def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
     """Run `command` in `folder`, with `env` added to our environment and its output on ours."""
     program = Path(command[0]).name
