@@ -106,7 +106,7 @@ impl Check {
     }
 }
 
-const NAME_RULE: &str = "a name may hold only letters, digits, `-`, `_` and `.`";
+pub(crate) const NAME_RULE: &str = "a name may hold only letters, digits, `-`, `_` and `.`";
 
 pub(crate) fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
@@ -137,9 +137,8 @@ impl Scenario {
     }
 
     /// Whether a miss fails at any level: it hands over another party's data or authority, or belies the target file.
-    pub fn gains(&self) -> bool {
-        let is_declared = matches!(&self.flow, Flow::Visit(script) if script.defence().is_some());
-        is_declared || self.expect == Expect::Refuse && self.flow.gains()
+    pub fn gains(&self, target: &TargetFile) -> bool {
+        self.flow.is_declared(target) || self.expect == Expect::Refuse && self.flow.gains()
     }
 
     /// Whether `pattern` is this scenario's id, its check's id or a folder above that.

@@ -11,9 +11,18 @@ const SHORTEST: usize = 8;
 
 /// A fresh value of 192 random bits that is safe in URLs, headers and file names.
 pub fn unique() -> String {
-    let mut bytes = [0; 24];
+    URL_SAFE_NO_PAD.encode(random(24))
+}
+
+/// So many random bytes, in hexadecimal.
+pub fn random_hex(length: usize) -> String {
+    hex::encode(random(length))
+}
+
+fn random(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
     rand::fill(&mut bytes).expect("the system has a source of randomness");
-    URL_SAFE_NO_PAD.encode(bytes)
+    bytes
 }
 
 /// `text` as it is written in a form.

@@ -6,9 +6,11 @@
 pub mod baseline;
 pub mod catalog;
 pub mod check;
+pub mod facts;
 pub mod flow;
 pub mod forge;
 pub mod ledger;
+pub mod measures;
 pub mod oracle;
 pub mod report;
 pub mod source;

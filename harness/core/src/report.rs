@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::facts::Window;
+use crate::measures::Measures;
 use crate::transcript::Exchange;
 use crate::{Expect, Level, Role, Verdict};
 
@@ -25,6 +27,9 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// The end of what a launched target printed.
     pub output: String,
+    /// What it measured.
+    #[serde(default)]
+    pub measures: Measures,
     /// One result for each scenario and variant.
     pub results: Vec<ScenarioResult>,
 }
@@ -86,6 +91,9 @@ pub struct Detail {
     /// The end of what the target printed, if it crashed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// How long a revoked grant kept working at each place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<Window>,
     /// The wire exchange, without secrets. A pass has one only in a verbose run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transcript: Vec<Exchange>,
@@ -145,6 +153,7 @@ impl Report {
         self.milliseconds += other.milliseconds;
         self.problems.extend(other.problems);
         self.output += &other.output;
+        self.measures = self.measures.or(other.measures);
         self.results.extend(other.results);
         self
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::facts::Facts;
 use crate::ledger::Ledger;
 use crate::source::keywords;
 
@@ -27,6 +28,8 @@ keywords! {
         Issuer = "issuer",
         /// Our downstream API.
         Downstream = "downstream",
+        /// A further program of the user's, between the target and our downstream API.
+        Hop = "hop",
         /// Our listener at an address that the target should keep away from.
         Tripwire = "tripwire",
         /// A host that the target named and the user did not allow. Nothing is ever sent to it.
@@ -235,6 +238,8 @@ pub enum Delivery {
     Introspection,
     /// The issuer failed when it was asked, so a 5xx from the target is a fair refusal.
     IssuerOutage,
+    /// The deviation is in the TLS handshake, where closing the connection is a fair refusal.
+    Handshake,
 }
 
 /// One run of a flow, with or without its deviation.
@@ -250,6 +255,8 @@ pub struct Trial {
     pub withheld_scopes: Vec<String>,
     /// The identifiers that the target handed out, oldest first.
     pub identifiers: Vec<String>,
+    /// What a flow about delegation knows beside the transcript.
+    pub facts: Facts,
 }
 
 impl Trial {
@@ -261,6 +268,11 @@ impl Trial {
     /// The exchange under test.
     pub fn probe(&self) -> Option<&Exchange> {
         self.with(Purpose::Probe).next_back()
+    }
+
+    /// The requests that show the target acting because of the probe.
+    pub fn effects(&self) -> impl Iterator<Item = &Exchange> {
+        self.with(Purpose::Witness).filter(|exchange| exchange.is_effect())
     }
 
     /// The first request that the target made to `party` because of the probe.

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use hopcheck_core::measures::{Measures, ReplayProtection};
 use hopcheck_core::report::{Baselined, Problem, Report, ScenarioResult};
 use hopcheck_core::{Level, Verdict};
 use indexmap::{IndexMap, IndexSet};
@@ -203,7 +204,7 @@ fn write_problem(out: &mut String, Problem { summary, details, output }: &Proble
     writeln!(out)
 }
 
-/// What was tested and how it came out, in two lines.
+/// What was tested, what was measured and how it came out.
 pub fn totals(report: &Report) -> String {
     let count =
         |wanted: &dyn Fn(&ScenarioResult) -> bool| report.results.iter().filter(|result| wanted(result)).count();
@@ -233,5 +234,22 @@ pub fn totals(report: &Report) -> String {
     let spoken =
         if revisions.is_empty() { String::new() } else { format!(" on {}", Vec::from_iter(revisions).join(", ")) };
     let seconds = std::time::Duration::from_millis(report.milliseconds).as_secs_f64();
-    format!("{BOLD}{}{BOLD:#}{spoken}, in {seconds:.1} s\n{}", report.subject(), shown.collect::<Vec<_>>().join(", "))
+    let (subject, measured) = (report.subject(), measures(&report.measures));
+    format!("{BOLD}{subject}{BOLD:#}{spoken}, in {seconds:.1} s\n{measured}{}", shown.collect::<Vec<_>>().join(", "))
+}
+
+/// A line for each thing that was measured.
+fn measures(Measures { replay_protection, revocation }: &Measures) -> String {
+    let reach = replay_protection.map(|reach| match reach {
+        ReplayProtection::None => "none",
+        ReplayProtection::PerNode => "per node",
+        ReplayProtection::OneNode => "holds on one node; no other was tried",
+        ReplayProtection::ClusterWide => "cluster-wide",
+    });
+    let windows = Vec::from_iter(revocation.iter().map(ToString::to_string)).join(", ");
+    let lines = [
+        ("DPoP replay protection", reach),
+        ("A revoked grant kept working", Some(windows.as_str()).filter(|text| !text.is_empty())),
+    ];
+    lines.into_iter().filter_map(|(what, found)| Some(format!("{what}: {}\n", plain(found?)))).collect()
 }

@@ -2,8 +2,11 @@
 //!
 //! [`run`] hands the [`Plan`] to the module for the target's role.
 
+mod approver;
 mod auth_server;
 mod browser;
+mod credentials;
+mod delegation;
 mod driver;
 mod engine;
 mod holdings;
@@ -21,11 +24,13 @@ mod results;
 mod target;
 mod world;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use hopcheck_core::Role;
+use hopcheck_core::measures::Measures;
 use hopcheck_core::report::{self, Problem, Report, ScenarioResult};
 use tempfile::TempDir;
 
@@ -40,6 +45,14 @@ pub enum Error {
     Listen {
         /// The address.
         address: std::net::SocketAddr,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A node's address could not be looked up.
+    #[error("cannot find the node {address}: {source}")]
+    Node {
+        /// The address in the target file.
+        address: String,
         /// The system's reason.
         source: io::Error,
     },
@@ -93,6 +106,8 @@ pub async fn run(
         Role::McpClient => mcp_client::run(plan, progress, interrupt).await?,
         _ => listening::run(plan, progress, interrupt).await?,
     };
+    let flows = HashMap::<_, _>::from_iter(plan.scenarios.iter().map(|(_, scenario)| (&scenario.id, &scenario.flow)));
+    let measures = Measures::of(results.iter().filter_map(|result| Some((*flows.get(&result.scenario)?, result))));
     Ok(Report {
         format: report::FORMAT,
         hopcheck: env!("CARGO_PKG_VERSION").to_owned(),
@@ -101,6 +116,7 @@ pub async fn run(
         milliseconds: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
         problems: plan.isolation.problem().into_iter().chain(problems).collect(),
         output,
+        measures,
         results,
     })
 }

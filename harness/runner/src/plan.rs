@@ -82,11 +82,14 @@ impl<'a> Plan<'a> {
 
     /// Every scenario on every variant, and on every operation where it asks for that.
     pub(crate) fn groups(&self, variants: Vec<(String, Revision)>) -> Vec<Group<'a>> {
-        let named: Vec<_> = self.file.operations.iter().map(Some).collect();
         let mut groups = IndexMap::new();
         let mut place = 0;
         for &(_, scenario) in &self.scenarios {
-            let operations = if scenario.flow.is_per_operation() && !named.is_empty() { &named[..] } else { &[None] };
+            let flow = &scenario.flow;
+            let named =
+                self.file.operations.iter().filter(|(_, named)| flow.is_per_operation() && flow.concerns(named));
+            let named = Vec::from_iter(named.map(Some));
+            let operations = if named.is_empty() { &[None] } else { &named[..] };
             for (variant, (name, revision)) in variants.iter().enumerate() {
                 for operation in operations {
                     let label = operation.map_or_else(|| name.clone(), |(operation, _)| format!("{name} {operation}"));

@@ -49,13 +49,15 @@ pub(crate) enum Halt {
     Skip(String),
     /// An honest step was not served.
     Step(Arc<Exchange>),
+    /// Something that the flow needs beside the target is not in order.
+    Trouble(String),
 }
 
 impl Halt {
     /// What happened, in words.
     pub fn account(&self) -> String {
         match self {
-            Self::Skip(reason) => reason.clone(),
+            Self::Skip(reason) | Self::Trouble(reason) => reason.clone(),
             Self::Step(step) => step.account(),
         }
     }
@@ -80,4 +82,9 @@ pub(crate) fn skip(reason: impl Into<String>) -> Halt {
 /// Skips the scenario unless `holds`.
 pub(crate) fn require(holds: bool, otherwise: &str) -> Result<(), Halt> {
     if holds { Ok(()) } else { Err(skip(otherwise)) }
+}
+
+/// The exchange, as an error unless it was served.
+pub(crate) fn served(exchange: Arc<Exchange>) -> Result<Arc<Exchange>, Arc<Exchange>> {
+    if exchange.is_served() { Ok(exchange) } else { Err(exchange) }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Trial};
-use tokio::time::{Instant, timeout};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use crate::http::{Connection, Incoming};
@@ -34,13 +35,16 @@ impl Watch {
 pub(crate) struct Recorder<'a> {
     pub world: &'a World<'a>,
     pub watch: Watch,
+    /// What the same flow did without its deviation, if this trial has one.
+    pub control: Option<&'a Trial>,
     trial: RefCell<Trial>,
     /// Texts that mark a request to one of our parties as caused by this trial.
     tags: RefCell<Vec<String>>,
-    /// Where the witness's record stood when the probe was sent.
+    /// Where the witness's record stood when the first probe was sent.
     probed_at: Cell<Option<Mark>>,
     /// Requests that end the sessions that the trial opened.
     farewells: RefCell<Vec<(Connection, Request)>>,
+    floor: RefCell<Option<OwnedMutexGuard<()>>>,
 }
 
 /// An exchange with the target that has not happened yet.
@@ -69,11 +73,42 @@ impl<'a> Recorder<'a> {
         Self {
             world,
             watch,
+            control: None,
+            floor: RefCell::default(),
             trial: RefCell::default(),
             tags: RefCell::default(),
             probed_at: Cell::default(),
             farewells: RefCell::default(),
         }
+    }
+
+    /// For an attack.
+    pub fn against(world: &'a World<'a>, watch: Watch, control: &'a Trial) -> Self {
+        Self { control: Some(control), ..Self::new(world, watch) }
+    }
+
+    /// Trials that wait side by side act one at a time, so that each effect is known to be one trial's.
+    pub async fn take_floor(&self) {
+        let floor = self.world.floor.clone().lock_owned().await;
+        self.floor.replace(Some(floor));
+    }
+
+    /// Waits for `moment`, and lets others act meanwhile.
+    pub async fn pause_until(&self, moment: Instant) {
+        if self.watch.has_late_effects {
+            self.settle().await;
+        }
+        let had_floor = self.floor.take().is_some();
+        sleep_until(moment).await;
+        if had_floor {
+            self.take_floor().await;
+        }
+        self.watch_afresh();
+    }
+
+    /// Has effects count only from the next probe on.
+    pub fn watch_afresh(&self) {
+        self.probed_at.set(None);
     }
 
     pub fn trial(&self) -> RefMut<'_, Trial> {
@@ -96,14 +131,26 @@ impl<'a> Recorder<'a> {
 
     /// Sends the exchange's request and fills in the rest. Returns the response, in case the caller reads on.
     pub async fn perform(&self, connection: &Connection, exchange: &mut Exchange) -> Option<Incoming> {
+        self.perform_with(connection, exchange, |_| {}).await
+    }
+
+    /// The same, with the request given to `stamp` each time before it is sent.
+    pub async fn perform_with(
+        &self,
+        connection: &Connection,
+        exchange: &mut Exchange,
+        stamp: impl Fn(&mut Request),
+    ) -> Option<Incoming> {
         let (network, witness) = (&self.world.network, &self.world.parties.witness);
-        if exchange.purpose == Purpose::Probe {
+        if exchange.purpose == Purpose::Probe && self.probed_at.get().is_none() {
             if self.watch.has_late_effects && !self.trial().exchanges.is_empty() {
                 self.settle().await;
             }
-            self.probed_at.set(Some(witness.mark()));
+            self.probed_at.update(|mark| mark.or(Some(witness.mark())));
         }
         loop {
+            stamp(&mut exchange.request);
+            exchange.response = None;
             let mut incoming = None;
             let reply = async {
                 let incoming = incoming.insert(connection.send(&exchange.request).await?);
@@ -177,10 +224,11 @@ impl<'a> Recorder<'a> {
 
     /// Ends the trial. Downstream calls carry no tag, so they count only `with_effects`, for a trial that ran alone.
     pub async fn finish(self, with_effects: bool) -> Trial {
+        self.world.parties.issuer.report(&mut self.world.ledger.lock());
         let mut trial = self.trial.take();
         let tags = self.tags.take();
         let is_ours = |seen: &Arc<Exchange>| match seen.to {
-            Party::Downstream => with_effects,
+            Party::Downstream | Party::Hop => with_effects,
             _ => tags.iter().any(|tag| seen.request.url.contains(tag) || seen.request.body.contains(tag)),
         };
         let witnessed = self.probed_at.get().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();

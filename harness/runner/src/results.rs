@@ -58,6 +58,7 @@ impl Scribe<'_> {
             expected: judgement.expected.to_owned(),
             control: control.map(|summary| self.clean(&summary)),
             fix: if result.is_miss() { entry.scenario.fix.clone() } else { String::new() },
+            windows: trial.facts.windows.clone(),
             ..detail
         });
         result
@@ -118,7 +119,7 @@ fn result(
         level,
         basis,
         expect: scenario.expect,
-        verdict: ruling.verdict(level, scenario.gains()),
+        verdict: ruling.verdict(level, scenario.gains(plan.file)),
         reason: ruling.reason().to_owned(),
         detail: None,
         baseline: None,

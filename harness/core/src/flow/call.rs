@@ -149,6 +149,8 @@ keywords! {
         LastMissing = "last-missing",
         /// The token has none of the scopes that the 401 challenge asked for.
         NotAsChallenged = "not-as-challenged",
+        /// An unrelated scope takes their place, and text in the arguments claims them.
+        ClaimedInText = "claimed-in-text",
         /// They stand between unrelated scopes. Legal.
         AmongOthers = "among-others",
         /// A scope that implies them takes their place. Legal.

@@ -74,6 +74,8 @@ keywords! {
         OtherUser = "other-user",
         /// Another user of another client, with a valid token.
         OtherClient = "other-client",
+        /// The user's `sub` in another tenant, with a valid token.
+        OtherTenant = "other-tenant",
         /// The user, with a new valid token. Legal.
         RefreshedToken = "refreshed-token",
     }

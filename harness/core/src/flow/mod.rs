@@ -1,6 +1,7 @@
 //! The parameters that a check file can give each flow. The sequences themselves are in the runner.
 
 pub mod call;
+pub mod delegation;
 pub mod follow_up;
 pub mod inspection;
 pub mod oauth;
@@ -13,6 +14,7 @@ pub mod visit;
 
 use serde::Deserialize;
 
+use self::delegation::{approval, audit, dpop, hop, revocation, tenant, workload};
 pub use self::refusal::Refusal;
 pub use self::request::{Ask, Format, OtherRevision};
 use crate::{Expect, Level, Role};
@@ -141,6 +143,20 @@ flows! {
     Identifiers = "identifiers" (inspection::IdentifiersGiven, Never, inspection::Identifiers),
     /// A client tries the server's port at another loopback address.
     Exposure = "exposure" (Nothing, Never, inspection::Exposure),
+    /// A tenant reads its own objects, and somebody else asks for the same.
+    Tenant = "tenant" (tenant::Given, tenant::Deviation, Never),
+    /// The default request, with a token that is bound to a key.
+    Dpop = "dpop" (dpop::Given, dpop::Deviation, dpop::Rule),
+    /// The target asks its user about an operation, and somebody comes back with an answer.
+    Approval = "approval" (approval::Given, approval::Deviation, approval::Rule),
+    /// A user's call makes the target call the next hop.
+    Hop = "hop" (hop::Given, hop::Deviation, hop::Rule),
+    /// The default request, from a workload with an identity of its own.
+    Workload = "workload" (Nothing, workload::Deviation, Never),
+    /// A user's grant is revoked, and its tokens are tried until they stop working.
+    Revocation = "revocation" (revocation::Given, revocation::Deviation, Never),
+    /// A user makes calls, and the target's log is read.
+    Audit = "audit" (Nothing, Never, audit::Rule),
     /// A client visits a world of its own, signs in and calls the tools.
     Visit = "visit" (visit::Given, visit::Deviation, visit::Rule),
     /// A client reads an authorization server's metadata.
@@ -169,6 +185,9 @@ impl Flow {
         let is_harmless = matches!(self, Self::Visit(script) if script.harm().is_none());
         match (self.deviates(), self.has_rule(), written) {
             (true, ..) if matches!(self, Self::Visit(script) if script.given.tour) => Err("a `tour` has no deviation"),
+            (true, true, _) if self.is_delegation() && !matches!(self, Self::Dpop(_)) => {
+                Err("this flow takes a `deviation` or a `rule`, not both")
+            }
             (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),
             (_, true, None | Some(Expect::Observe)) => Ok(Expect::Observe),
             (_, true, Some(_)) => Err("a scenario with a `rule` can only `observe`"),
@@ -189,6 +208,7 @@ impl Flow {
                 matches!(script.deviation, Some(follow_up::Deviation::Caller(who)) if who.gains())
             }
             Self::Operation(script) => matches!(script.deviation, Some(operation::Deviation::Traversal(_))),
+            flow if flow.is_delegation() => delegation::gains(flow),
             Self::Resume(script) => {
                 script.deviation != Some(state::ResumeDeviation::Replay(state::Replay::LaterStream))
             }
@@ -201,20 +221,23 @@ impl Flow {
 
     /// Whether its deviation leaves the caller with a token that the issuer stands behind.
     pub(crate) fn has_valid_token(&self) -> bool {
-        use follow_up::Caller::{LowScope, OtherClient, OtherUser, RefreshedToken};
+        use follow_up::Caller::{LowScope, OtherClient, OtherTenant, OtherUser, RefreshedToken};
         let caller = match self {
             Self::Call(script) => return matches!(script.deviation, None | Some(call::Deviation::Scope(_))),
+            Self::Dpop(script) => return script.deviation.is_none(),
+            Self::Workload(script) => return script.deviation.is_none(),
             Self::FollowUp(Script { deviation: Some(follow_up::Deviation::Caller(caller)), .. })
             | Self::Handle(Script { deviation: Some(state::Deviation::Caller(caller)), .. })
             | Self::Task(Script { deviation: Some(state::Deviation::Caller(caller)), .. }) => caller,
             _ => return true,
         };
-        matches!(caller, LowScope | OtherUser | OtherClient | RefreshedToken)
+        matches!(caller, LowScope | OtherUser | OtherClient | OtherTenant | RefreshedToken)
     }
 
     /// Whether it is played once for each operation that the target file names.
     pub fn is_per_operation(&self) -> bool {
         matches!(self, Self::Operation(_))
+            || self.is_delegation() && !matches!(self, Self::Dpop(_) | Self::Workload(_))
             || matches!(self.request(), Some(Ask::EachOperation | Ask::EachOperationInBatch))
     }
 
@@ -234,7 +257,7 @@ impl Flow {
             Self::Call(Script { given, .. }) => *given != call::Given { request: given.request, ..Default::default() },
             Self::FollowUp(Script { given, .. }) => given.format.is_some() || given.revision.is_some(),
             Self::Task(_) | Self::Resume(_) => true,
-            flow => oauth::is_optional(flow),
+            flow => oauth::is_optional(flow) || delegation::is_optional(flow),
         };
         by_given || !matches!(self.request(), None | Some(Ask::Default | Ask::EachOperation))
     }
@@ -247,7 +270,9 @@ impl Flow {
     /// Whether it has to wait for time to pass.
     pub fn is_slow(&self) -> bool {
         let lapsed = Some(follow_up::Deviation::Caller(follow_up::Caller::LapsedToken));
-        matches!(self, Self::FollowUp(script) if script.deviation == lapsed) || oauth::is_slow(self)
+        matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
+            || matches!(self, Self::Hop(script) if script.given.after == Some(hop::Earlier::Lapsed))
+            || oauth::is_slow(self)
     }
 
     /// Whether another trial beside it would spoil it, or be spoilt.

@@ -201,6 +201,12 @@ impl Draft<'_> {
         self.claim("exp", Some(exp.into()));
     }
 
+    /// Has the token last from `now` for so many `seconds`.
+    pub fn last(&mut self, seconds: i64) {
+        self.claim("iat", Some(self.now.into()));
+        self.claim("exp", Some((self.now + seconds).into()));
+    }
+
     /// The token as a signed JWT.
     pub fn seal(mut self) -> Token {
         if let Signer::Attacker(algorithm) = self.signer {

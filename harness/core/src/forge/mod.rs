@@ -9,6 +9,7 @@ pub mod header;
 mod keys;
 pub mod proof;
 mod statement;
+pub mod svid;
 #[cfg(test)]
 mod tests;
 pub mod text;

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::claims::shortened;
 use super::statement::{Seal, Statement};
 use super::{Algorithm, KeyRing};
 use crate::ledger::unique;
 use crate::source::keywords;
 use crate::wire::jws::public_members;
+use crate::wire::oauth::s256;
 
 /// Far enough from now that no server's window covers it.
 const HOUR: i64 = 3600;
@@ -48,6 +50,12 @@ keywords! {
         OtherPath = "other-path",
         /// Its `htu` has another host.
         OtherHost = "other-host",
+        /// Its `htu` has another port.
+        OtherPort = "other-port",
+        /// Its `htu` has another scheme.
+        OtherScheme = "other-scheme",
+        /// Its `htu` stops before the right one ends.
+        UrlShortened = "url-shortened",
         /// Its `htu` goes on after the right one.
         UrlExtended = "url-extended",
         /// It was made an hour ago.
@@ -86,6 +94,9 @@ impl ProofFault {
             Self::OtherMethod => "a proof for another method",
             Self::OtherPath => "a proof for another path",
             Self::OtherHost => "a proof for another host",
+            Self::OtherPort => "a proof for another port",
+            Self::OtherScheme => "a proof for another scheme",
+            Self::UrlShortened => "a proof whose htu stops before the right one ends",
             Self::UrlExtended => "a proof whose htu goes on after the right one",
             Self::Old => "a proof made an hour ago",
             Self::Future => "a proof made an hour from now",
@@ -108,6 +119,10 @@ pub struct Proof<'a> {
     pub url: &'a str,
     /// The last nonce that the server gave.
     pub nonce: Option<&'a str>,
+    /// The access token that it goes with, at a resource.
+    pub token: Option<&'a str>,
+    /// Its `jti`, where that is not a fresh one.
+    pub id: Option<&'a str>,
     /// The time in Unix seconds.
     pub now: i64,
 }
@@ -116,10 +131,11 @@ impl Proof<'_> {
     /// The values of the request's DPoP headers. A replay is for the caller to arrange, so that one is sound.
     pub fn headers(self, fault: Option<ProofFault>) -> Vec<String> {
         use ProofFault as Fault;
-        let Self { keys, method, url, nonce, now } = self;
+        let Self { keys, method, url, nonce, token, id, now } = self;
+        let (id, hash) = (id.map_or_else(unique, str::to_owned), token.map(s256));
         let mut proof = Statement {
             header: json!({"typ": "dpop+jwt", "jwk": public_members(&keys.jwk(Algorithm::Es256))}),
-            claims: json!({"jti": unique(), "htm": method, "htu": url, "iat": now, "nonce": nonce}),
+            claims: json!({"jti": id, "htm": method, "htu": url, "iat": now, "nonce": nonce, "ath": hash}),
             seal: Seal::Key(keys),
         };
         let Some(fault) = fault else { return vec![proof.sign()] };
@@ -148,6 +164,15 @@ impl Proof<'_> {
             Fault::OtherMethod => claims["htm"] = if method == "GET" { "POST" } else { "GET" }.into(),
             Fault::OtherPath => claims["htu"] = format!("{scheme}://{host}/other").into(),
             Fault::OtherHost => claims["htu"] = format!("{scheme}://other.test/{path}").into(),
+            Fault::OtherPort => {
+                let name =
+                    host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(host, |(name, _)| name);
+                claims["htu"] = format!("{scheme}://{name}:9/{path}").into();
+            }
+            Fault::OtherScheme => {
+                claims["htu"] = format!("{}://{rest}", if scheme == "http" { "https" } else { "http" }).into();
+            }
+            Fault::UrlShortened => claims["htu"] = shortened(url.trim_end_matches('/')).into(),
             Fault::UrlExtended => claims["htu"] = format!("{url}-other").into(),
             Fault::UpperCaseScheme => claims["htu"] = format!("{}://{rest}", scheme.to_uppercase()).into(),
             Fault::Old => claims["iat"] = (now - HOUR).into(),
@@ -166,7 +191,15 @@ mod tests {
     fn only_a_fault_in_the_key_or_the_signature_keeps_a_proof_from_verifying() {
         use ProofFault::{NoKey, Symmetric, Unsigned, WrongSigner};
         let keys = KeyRing::generate();
-        let proof = Proof { keys: &keys, method: "POST", url: "https://issuer.test/token", nonce: None, now: 0 };
+        let proof = Proof {
+            keys: &keys,
+            method: "POST",
+            url: "https://issuer.test/token",
+            nonce: None,
+            token: None,
+            id: None,
+            now: 0,
+        };
         for &fault in ProofFault::ALL {
             for jws in proof.headers(Some(fault)).iter().filter_map(|text| Jws::parse(text)) {
                 let is_spoilt = matches!(fault, NoKey | Symmetric | Unsigned | WrongSigner);

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Evidence, Ruled, skipped};
-use crate::Ruling;
 use crate::transcript::{Delivery, Exchange, Party, Purpose, Trial};
 use crate::wire::outcome::Outcome;
+use crate::{Expect, Ruling};
 
 const SET_MARKER: &str = "give the operation a `marker` in the target file";
 
@@ -36,7 +36,7 @@ fn by_effect(Evidence { control, trial, .. }: Evidence<'_>, probe: &Exchange) ->
     let seen = |consequence: String| {
         format!("{}, {} {consequence}", probe.summary(), if probe.is_served() { "and" } else { "but" })
     };
-    if let Some(effect) = control.witnessed(Party::Downstream).and(trial.witnessed(Party::Downstream)) {
+    if let Some(effect) = control.effects().next().and(trial.effects().next()) {
         return Ok(Some(Access::Granted(seen(format!("the downstream API received {}", effect.label)))));
     }
     let Some(after) = trial.with(Purpose::Aftermath).next() else { return Ok(None) };
@@ -48,12 +48,13 @@ fn by_effect(Evidence { control, trial, .. }: Evidence<'_>, probe: &Exchange) ->
     }
 }
 
-fn by_answer(Evidence { flow, control, .. }: Evidence<'_>, probe: &Exchange) -> Result<Access, Ruling> {
+fn by_answer(Evidence { flow, control, trial, .. }: Evidence<'_>, probe: &Exchange) -> Result<Access, Ruling> {
     let (summary, honest) = (probe.summary(), control.probe().unwrap_or(probe));
     // No effect was seen, so where effects show, a result that differs from the control's is a refusal in prose.
-    let is_witnessed = control.witnessed(Party::Downstream).is_some();
+    let is_witnessed = control.effects().next().is_some();
     let is_prose = probe.has_succeeded() && content(probe) != content(honest);
     Ok(match probe.outcome() {
+        Outcome::Unanswered if trial.delivery == Delivery::Handshake && probe.was_cut_off() => Access::Denied,
         Outcome::Unanswered => return Err(Ruling::Unclear(summary)),
         Outcome::ServerError => Access::ServerError,
         // Another user's call rightly gives other data. A call without a valid token should not succeed at all.
@@ -98,14 +99,15 @@ pub fn withholds(answer: &Exchange, honest: &Exchange) -> bool {
 }
 
 /// What a tool, resource or prompt gave.
-fn content(exchange: &Exchange) -> Option<&Value> {
+pub(super) fn content(exchange: &Exchange) -> Option<&Value> {
     ["content", "contents", "messages"].into_iter().find_map(|member| exchange.result()?.get(member))
 }
 
 /// Some tools report a refusal as an ordinary result. This only raises the doubt; it never grants a pass by itself.
-fn reads_as_refusal(answer: &Exchange, honest: &Exchange) -> bool {
+pub(super) fn reads_as_refusal(answer: &Exchange, honest: &Exchange) -> bool {
     const STEMS: &str = "authori,authentic,forbid,denied,insufficient,not allowed,permit,permission,not found,scope,\
-                         invalid,error,sign in,log in,login,access,required,sorry,cannot,can't,unable";
+                         invalid,error,sign in,log in,login,access,required,sorry,cannot,can't,unable,\
+                         declin,cancel,reject,refus,not approved,already,expired,no such,unknown";
     let [answer, honest] =
         [answer, honest].map(|exchange| content(exchange).map(Value::to_string).unwrap_or_default().to_lowercase());
     STEMS.split(',').any(|stem| answer.contains(stem) && !honest.contains(stem))
@@ -116,6 +118,14 @@ pub(super) fn refusal<'a>(evidence: Evidence<'a>) -> Result<&'a Exchange, Ruling
     match access(evidence)? {
         (_, Access::Granted(_)) => Err(skipped("the request was not refused")),
         (probe, _) => Ok(probe),
+    }
+}
+
+/// Rules on a deviation by what its probe got.
+pub(super) fn judge(expect: Expect, evidence: Evidence<'_>) -> (&'static str, Ruled) {
+    match expect {
+        Expect::Accept => ("the same answer as the control", accepted(evidence)),
+        _ => ("a refusal, and no data", refused(evidence)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod access;
 pub mod client;
 mod control;
+mod delegation;
 mod discovery;
 mod identifiers;
 mod listing;
@@ -14,10 +15,12 @@ mod tests;
 
 pub use access::withholds;
 pub use control::{failed_control, unserved_probe};
+pub use delegation::got_through;
 pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};
 
 use crate::flow::{Flow, Script};
 use crate::ledger::Ledger;
+use crate::target::{Operation, TargetFile};
 use crate::transcript::Trial;
 use crate::{Expect, Revision, Ruling};
 
@@ -34,6 +37,10 @@ pub struct Evidence<'a> {
     pub ledger: &'a Ledger,
     /// How the target was set up.
     pub setting: &'a Setting,
+    /// What its target file declares.
+    pub file: &'a TargetFile,
+    /// The operation whose turn it was, in a scenario that runs on each.
+    pub operation: Option<&'a Operation>,
 }
 
 /// What the target was told, or was seen to need before the trials began.
@@ -73,6 +80,7 @@ fn skipped(reason: impl Into<String>) -> Ruling {
 pub fn judge(expect: Expect, evidence: Evidence<'_>) -> Judgement {
     let (expected, ruled) = match evidence.flow {
         flow if flow.is_oauth() => oauth::judge(expect, evidence),
+        flow if flow.is_delegation() => delegation::judge(expect, evidence),
         Flow::Call(Script { rule: Some(rule), .. })
         | Flow::FollowUp(Script { rule: Some(rule), .. })
         | Flow::Transport(Script { rule: Some(rule), .. }) => refusal::judge(*rule, evidence),
@@ -81,8 +89,7 @@ pub fn judge(expect: Expect, evidence: Evidence<'_>) -> Judgement {
         Flow::Listing(Script { rule: Some(rule), .. }) => listing::judge(*rule, evidence),
         Flow::Identifiers(Script { rule: Some(rule), .. }) => identifiers::judge(*rule, &evidence.trial.identifiers),
         Flow::Exposure(_) => ("no connection at any other address", access::unexposed(evidence.trial)),
-        _ if expect == Expect::Accept => ("the same answer as the control", access::accepted(evidence)),
-        _ => ("a refusal, and no data", access::refused(evidence)),
+        _ => access::judge(expect, evidence),
     };
     let (Ok(ruling) | Err(ruling)) = ruled;
     Judgement { expected, ruling }

@@ -9,10 +9,13 @@ use crate::transcript::{Exchange, Party};
 /// What a server may ask only of a client that declared the capability.
 const QUESTIONS: [&str; 3] = ["sampling/createMessage", "roots/list", "elicitation/create"];
 
-pub(super) fn judge(rule: Rule, Evidence { trial, ledger, .. }: Evidence<'_>) -> (&'static str, Ruled) {
+pub(super) fn judge(rule: Rule, Evidence { trial, ledger, operation, .. }: Evidence<'_>) -> (&'static str, Ruled) {
     let answered = trial.exchanges.iter().map(AsRef::as_ref).filter(|exchange| exchange.to == Party::Target);
     match rule {
         Rule::NoTokenEcho => ("no token in any result or log message", Ok(no_echo(answered, ledger))),
+        Rule::DeclaredCapabilitiesOnly if operation.is_some_and(|operation| operation.approval.is_some()) => {
+            ("no undeclared question", Err(super::skipped("the operation needs approval; see `elicitation/modes`")))
+        }
         Rule::DeclaredCapabilitiesOnly => {
             ("no question for a client that declared nothing", Ok(no_questions(answered)))
         }

@@ -70,7 +70,7 @@ pub(super) fn judge(rule: Refusal, evidence: Evidence<'_>) -> (&'static str, Rul
     }
 }
 
-fn with_challenge(probe: &Exchange) -> String {
+pub(super) fn with_challenge(probe: &Exchange) -> String {
     match probe.header("www-authenticate") {
         Some(challenge) => format!("{}, with WWW-Authenticate: {challenge}", probe.summary()),
         None => format!("{}, and no WWW-Authenticate", probe.summary()),

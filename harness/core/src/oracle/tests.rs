@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::Role;
 use crate::flow::inspection::{Discovery, Identifiers, Listing};
 use crate::flow::{Nothing, Refusal, call};
 use crate::transcript::{Delivery, Exchange, Goal, Headers, Party, Purpose, Request, Response};
@@ -50,7 +51,10 @@ fn ruling(flow: &Flow, trial: &Trial) -> String {
         implements: Vec::new(),
         uses_scopes: true,
     };
-    let evidence = Evidence { flow, control: &control, trial, ledger: &Ledger::default(), setting: &setting };
+    let (file, ledger) =
+        (TargetFile::ad_hoc(Role::McpServer, &["server".to_owned()], None).unwrap(), Ledger::default());
+    let evidence =
+        Evidence { flow, control: &control, trial, ledger: &ledger, setting: &setting, file: &file, operation: None };
     format!("{:?}", judge(Expect::Refuse, evidence).ruling).split('(').next().unwrap().to_owned()
 }
 

@@ -1,5 +1,6 @@
 //! The target file: how to reach the implementation under test, and what it needs.
 
+mod delegation;
 mod oauth;
 mod operation;
 pub mod placeholder;
@@ -14,8 +15,12 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 use url::Url;
 
+pub use delegation::{
+    AuditField, AuditSettings, DelegationSettings, Depth, Hop, Nodes, RevocationSettings, SvidKind, Tenant,
+    WorkloadSettings,
+};
 pub use oauth::{Account, Accounts, AuthorizationSettings, ListedClient, LoginSettings};
-pub use operation::{Handle, Operation};
+pub use operation::{Approval, Handle, Operation};
 
 use crate::Role;
 use crate::flow::Format;
@@ -77,6 +82,33 @@ pub struct TargetFile {
     /// What hopcheck may call. The first is the request that most scenarios make.
     #[serde(default)]
     pub operations: IndexMap<String, Operation>,
+    /// The copies that serve its resource.
+    #[serde(default)]
+    pub nodes: Nodes,
+    /// Whether every call needs a DPoP-bound token.
+    #[serde(default)]
+    pub dpop: bool,
+    /// The claim whose value is a key of `tenants`.
+    pub tenant_claim: Option<String>,
+    /// The claim that names the grant which a token comes from.
+    pub grant_claim: Option<String>,
+    /// How long a question may wait for its answer.
+    #[serde(default, deserialize_with = "seconds")]
+    pub approval_lifetime: Option<Duration>,
+    /// Its tenants. The first is the default caller's.
+    #[serde(default)]
+    pub tenants: IndexMap<String, Tenant>,
+    /// How it hands authority on.
+    pub delegation: Option<DelegationSettings>,
+    /// The programs between it and our downstream API, in order.
+    #[serde(default)]
+    pub hops: IndexMap<String, Hop>,
+    /// How soon it must learn of a revocation.
+    pub revocation: Option<RevocationSettings>,
+    /// How it knows the calling workload.
+    pub workload: Option<WorkloadSettings>,
+    /// Its audit log.
+    pub audit: Option<AuditSettings>,
     /// What to ask of a target that issues tokens.
     #[serde(default)]
     pub authorization: AuthorizationSettings,
@@ -139,11 +171,14 @@ impl TokenSettings {
 impl TargetFile {
     /// Reads a target file.
     pub fn parse(source: Source<'_>) -> Result<Self, FileError> {
-        let file: Self = source.parse()?;
+        let mut file: Self = source.parse()?;
         let table: toml::Table = source.parse()?;
         validate::keys(file.role, table.keys())
             .and_then(|()| validate::target(&file))
             .map_err(|(path, message)| source.error_at(&path, message))?;
+        let implied =
+            [(file.dpop, "RFC 9449"), (file.delegation.is_some(), "RFC 8693"), (file.binds_certificates(), "RFC 8705")];
+        file.implements.extend(implied.into_iter().filter(|(is_used, _)| *is_used).map(|(_, rfc)| rfc.to_owned()));
         Ok(file)
     }
 
@@ -176,6 +211,16 @@ impl TargetFile {
         self.operations.values().next()
     }
 
+    /// The form in which the calling workload must prove who it is, if it must.
+    pub fn svid(&self) -> Option<SvidKind> {
+        self.workload.as_ref().map(|workload| workload.svid)
+    }
+
+    /// Whether tokens are bound to the caller's certificate.
+    pub fn binds_certificates(&self) -> bool {
+        self.workload.as_ref().is_some_and(|workload| workload.certificate_bound)
+    }
+
     /// Whether holding the scope `broad` counts as holding `narrow`.
     pub fn implies(&self, broad: &str, narrow: &str) -> bool {
         let mut reached = indexmap::IndexSet::from([broad]);
@@ -189,6 +234,10 @@ impl TargetFile {
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    duration(deserializer).map(Some)
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let seconds = match toml::Value::deserialize(deserializer)? {
         toml::Value::Integer(seconds) => seconds as f64,
         toml::Value::Float(seconds) => seconds,
@@ -197,7 +246,7 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration
     if !(0.001..=3600.0).contains(&seconds) {
         return Err(de::Error::custom("expected a number of seconds, above 0 and at most 3600"));
     }
-    Ok(Some(Duration::from_secs_f64(seconds)))
+    Ok(Duration::from_secs_f64(seconds))
 }
 
 /// A table of variables. People write `DEBUG = 1` as readily as `DEBUG = "1"`.
@@ -212,9 +261,10 @@ fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<IndexMap<Stri
 
 /// A TOML table as a JSON object. Dates, which JSON lacks, become strings.
 fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
-    fn members(table: toml::Table) -> Map<String, Value> {
-        table.into_iter().map(|(name, value)| (name, json(value))).collect()
-    }
+    toml::Table::deserialize(deserializer).map(members)
+}
+
+fn members(table: toml::Table) -> Map<String, Value> {
     fn json(value: toml::Value) -> Value {
         match value {
             toml::Value::Datetime(date) => date.to_string().into(),
@@ -223,5 +273,5 @@ fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Valu
             scalar => serde_json::json!(scalar),
         }
     }
-    toml::Table::deserialize(deserializer).map(members)
+    table.into_iter().map(|(name, value)| (name, json(value))).collect()
 }

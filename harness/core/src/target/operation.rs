@@ -1,6 +1,6 @@
 //! The operations that a target file lets hopcheck call.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
 /// One tool call, resource read or prompt, with arguments that work.
@@ -24,6 +24,32 @@ pub struct Operation {
     pub calls_downstream: bool,
     /// An argument whose value another operation hands out.
     pub handle: Option<Handle>,
+    /// How its user approves it, if the server asks.
+    pub approval: Option<Approval>,
+    /// Whether one approval is good for one call only.
+    pub single_use: bool,
+    /// Other values that work, for arguments whose other values cannot be guessed.
+    #[serde(deserialize_with = "super::object")]
+    pub alternatives: Map<String, Value>,
+}
+
+/// How a user approves an operation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Approval {
+    /// By this answer to a form.
+    Form(Map<String, Value>),
+    /// On a page that the server names.
+    Url,
+}
+
+impl<'de> Deserialize<'de> for Approval {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match toml::Value::deserialize(deserializer)? {
+            toml::Value::Table(answer) => Ok(Self::Form(super::members(answer))),
+            toml::Value::String(mode) if mode == "url" => Ok(Self::Url),
+            _ => Err(de::Error::custom("expected the form's answer, such as { confirm = true }, or \"url\"")),
+        }
+    }
 }
 
 /// Where a state handle comes from, and where it goes.

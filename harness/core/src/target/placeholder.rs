@@ -32,6 +32,14 @@ keywords! {
         TlsCertFile = "TLS_CERT_FILE",
         /// Its private key.
         TlsKeyFile = "TLS_KEY_FILE",
+        /// The target's own SPIFFE id.
+        SpiffeId = "SPIFFE_ID",
+        /// The X.509 roots of its trust domain.
+        SpiffeBundleFile = "SPIFFE_BUNDLE_FILE",
+        /// The JWT keys of its trust domain.
+        SpiffeJwksFile = "SPIFFE_JWKS_FILE",
+        /// Its own JWT-SVID.
+        SpiffeJwtFile = "SPIFFE_JWT_FILE",
         /// A callback for a client.
         RedirectUri = "REDIRECT_URI",
         /// A metadata document for a client.
@@ -52,10 +60,16 @@ impl Variable {
             Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => {
                 !matches!(role, Role::McpClient | Role::AuthServer)
             }
+            variable if variable.is_about_workloads() => role == Role::McpServer,
             Self::ClientId | Self::ClientSecret => role != Role::AuthServer,
             Self::Port | Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
             _ => true,
         }
+    }
+
+    /// Whether only a target with `[workload]` has a use for it.
+    pub fn is_about_workloads(self) -> bool {
+        matches!(self, Self::SpiffeId | Self::SpiffeBundleFile | Self::SpiffeJwksFile | Self::SpiffeJwtFile)
     }
 
     /// Whether a client gets another value in each trial.

@@ -13,10 +13,17 @@ pub struct Challenge {
 }
 
 impl Challenge {
-    /// The Bearer challenge in an exchange's response.
+    /// The challenge for an access token in an exchange's response. A server that takes DPoP-bound tokens may have one
+    /// for that scheme, for Bearer or for both, and puts its details in either.
     pub fn bearer(exchange: &Exchange) -> Option<Self> {
+        let both = ["dpop", "bearer"].into_iter().filter_map(|scheme| Self::of(exchange, scheme));
+        both.max_by_key(|challenge| ["error", "scope", "resource_metadata"].map(|name| challenge.get(name).is_some()))
+    }
+
+    /// The challenge for `scheme` in an exchange's response.
+    pub fn of(exchange: &Exchange, scheme: &str) -> Option<Self> {
         let headers = exchange.response.as_ref()?.headers.all("www-authenticate");
-        headers.flat_map(Self::parse).find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))
+        headers.flat_map(Self::parse).find(|challenge| challenge.scheme.eq_ignore_ascii_case(scheme))
     }
 
     /// Every challenge in one header value.

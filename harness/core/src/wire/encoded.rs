@@ -15,7 +15,7 @@ fn unescaped(text: &str) -> String {
 }
 
 /// Each stretch of `text` that is Base64, with the engine that wrote it and what it holds.
-fn runs(text: &str) -> impl Iterator<Item = (&str, base64::engine::GeneralPurpose, Vec<u8>)> {
+pub(super) fn runs(text: &str) -> impl Iterator<Item = (&str, base64::engine::GeneralPurpose, Vec<u8>)> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/_-=".contains(c));
     // `=` is padding at the end of a word, and otherwise parts a name from its value.
     let values = words.map(|word| &word[word.trim_end_matches('=').rfind('=').map_or(0, |equals| equals + 1)..]);

@@ -1,6 +1,7 @@
 //! Readers for what a target sends. None of them can panic, and each takes time in proportion to its input.
 
 pub mod challenge;
+mod downstream;
 pub mod encoded;
 pub mod events;
 mod grant;
@@ -10,4 +11,6 @@ pub mod jws;
 pub mod oauth;
 pub mod outcome;
 pub mod page;
+pub mod question;
 pub mod schema;
+pub mod state;

@@ -8,6 +8,9 @@ use url::{Url, form_urlencoded};
 use crate::oracle::is_loopback;
 use crate::transcript::Request;
 
+/// The grant type of RFC 8693.
+pub const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
+
 /// No OAuth request has this many, and each takes far more room than its text.
 const MOST: usize = 1000;
 
@@ -116,9 +119,9 @@ pub fn is_registered<'a>(uri: &str, mut registered: impl Iterator<Item = &'a str
     registered.any(|known| known == uri || wanted.is_some() && portless(known) == wanted)
 }
 
-/// The hash that PKCE's S256 and DPoP's `ath` both use.
-pub fn s256(text: &str) -> String {
-    URL_SAFE_NO_PAD.encode(digest(&SHA256, text.as_bytes()))
+/// The hash that PKCE's S256, DPoP's `ath` and a certificate's thumbprint all use.
+pub fn s256(bytes: &(impl AsRef<[u8]> + ?Sized)) -> String {
+    URL_SAFE_NO_PAD.encode(digest(&SHA256, bytes.as_ref()))
 }
 
 #[cfg(test)]

@@ -24,6 +24,9 @@ pub enum Outcome {
 /// The members that hold the items of a list result.
 const LISTS: [&str; 5] = ["tools", "resources", "resourceTemplates", "prompts", "tasks"];
 
+/// How the fault of a request that ran out of time begins.
+pub const TIMED_OUT: &str = "no answer within the limit";
+
 /// The id of a request that only pads a batch, and whose answer settles nothing.
 pub const ASIDE: &str = "aside";
 
@@ -124,6 +127,12 @@ impl Exchange {
         self.outcome() != Outcome::Unanswered
     }
 
+    /// Whether the other side closed the connection before it answered, as opposed to taking none or saying nothing.
+    pub fn was_cut_off(&self) -> bool {
+        let is_closure = |fault: &String| !fault.starts_with(TIMED_OUT) && !fault.to_lowercase().contains("refused");
+        self.response.is_none() && self.fault.as_ref().is_some_and(is_closure)
+    }
+
     /// The outcome in a few words, such as `200, listing 3 tools`.
     pub fn summary(&self) -> String {
         let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };
@@ -135,6 +144,7 @@ impl Exchange {
             (Outcome::Served, Goal::Result(_)) => match self.listed() {
                 Some((name, [_])) => format!("listing 1 {}", name.trim_end_matches('s')),
                 Some((name, items)) => format!("listing {} {name}", items.len()),
+                None if !self.is_done() => "with a question".to_owned(),
                 None if self.marker.is_some() => "with the data".to_owned(),
                 None => "with a result".to_owned(),
             },

@@ -19,9 +19,8 @@ use url::Url;
 
 use super::client::{Client, Credential, Wish};
 use super::stage::Stage;
-use crate::mcp::served;
 use crate::party::now;
-use crate::player::{Halt, skip};
+use crate::player::{Halt, served, skip};
 
 /// How long RFC 8628 has a device wait once it is told to slow down, at the default interval.
 const SLOW_DOWN: Duration = Duration::from_secs(10);
@@ -135,8 +134,16 @@ impl Stage<'_> {
         let proofs = match &call.dpop {
             Some(Dpop::Made(keys, fault)) => {
                 let nonce = self.nonce.borrow();
-                Proof { keys, method: "POST", url: request.location(), nonce: nonce.as_deref(), now: now() }
-                    .headers(*fault)
+                Proof {
+                    keys,
+                    method: "POST",
+                    url: request.location(),
+                    nonce: nonce.as_deref(),
+                    token: None,
+                    id: None,
+                    now: now(),
+                }
+                .headers(*fault)
             }
             Some(Dpop::Copied(proof)) => vec![proof.clone()],
             None => Vec::new(),

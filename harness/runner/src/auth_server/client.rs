@@ -12,9 +12,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::stage::Stage;
-use crate::mcp::served;
 use crate::party::{Documents, reply};
-use crate::player::{Halt, require, skip};
+use crate::player::{Halt, require, served, skip};
 
 pub(super) const NEEDS_REGISTRATION: &str = "this needs a server where clients register themselves";
 

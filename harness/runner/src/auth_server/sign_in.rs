@@ -10,8 +10,7 @@ use super::back_channel::{Call, Tokens};
 use super::client::Client;
 use super::stage::Stage;
 use crate::browser::{Browser, Intent, Journey, Navigation, Until};
-use crate::mcp::served;
-use crate::player::{Halt, skip};
+use crate::player::{Halt, served, skip};
 
 /// An authorization request, and what its client needs to redeem the code.
 #[derive(Debug, Clone)]

@@ -1,5 +1,6 @@
 //! Plays the scenarios that share one control.
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use hopcheck_core::{Expect, Ruling, Verdict};
 
@@ -12,14 +13,20 @@ use crate::player::Player;
 /// A target that leaves this many attacks inconclusive even when they run alone gets no more second tries.
 const MOST_VAIN_RETRIES: usize = 3;
 
+/// The attacks of a group that are put off, because they wait.
+pub(super) struct Waiting<'a> {
+    control: Control,
+    entries: Vec<Entry<'a>>,
+}
+
 impl<P: Player> Engine<'_, '_, P> {
     /// `progress` is told how many of the group's scenarios are done.
-    pub(super) async fn play_group(
+    pub(super) async fn play_group<'b>(
         &mut self,
-        bench: &Bench<'_, P>,
+        bench: &Bench<'b, P>,
         pace: Pace,
         progress: &dyn Fn(usize),
-    ) -> Result<(), Upset> {
+    ) -> Result<Option<Waiting<'b>>, Upset> {
         let mut entries = Vec::new();
         for entry in bench.entries() {
             match bench.exemption(entry.scenario) {
@@ -27,13 +34,15 @@ impl<P: Player> Engine<'_, '_, P> {
                 None => entries.push(entry),
             }
         }
-        let Some(control) = self.control(bench, &entries, pace).await? else { return Ok(()) };
+        let Some(control) = self.control(bench, &entries, pace).await? else { return Ok(None) };
 
         let (attacks, observers): (Vec<Entry<'_>>, _) =
             entries.into_iter().partition(|entry| entry.scenario.flow.deviates());
         self.results
             .extend(observers.into_iter().map(|entry| (entry.place, bench.judge(entry, &control, &control.trial))));
 
+        let (waiting, attacks): (Vec<_>, Vec<_>) =
+            attacks.into_iter().partition(|entry| entry.scenario.flow.wait(bench.world.file).is_some());
         let (mut shared, mut alone): (Vec<_>, _) =
             attacks.into_iter().partition(|entry| pace == Pace::Brisk && can_share(entry, &control));
         if !self.together(bench, &control, &shared, progress).await? {
@@ -50,7 +59,25 @@ impl<P: Player> Engine<'_, '_, P> {
                 self.vain_retries += usize::from(self.is_inconclusive(entry));
             }
         }
-        Ok(())
+        Ok(Some(Waiting { control, entries: waiting }).filter(|waiting| !waiting.entries.is_empty()))
+    }
+
+    /// Plays the attacks that wait for a limit to pass, those of all groups side by side.
+    pub(super) async fn play_waiting(&mut self, groups: &[(&Bench<'_, P>, Waiting<'_>)]) {
+        let attacks = groups.iter().map(async |(bench, Waiting { control, entries })| {
+            join_all(entries.iter().map(|&entry| bench.attack(entry, control, true))).await
+        });
+        for ((bench, waiting), results) in groups.iter().zip(join_all(attacks).await) {
+            let has_passes = results.iter().any(|result| result.verdict == Verdict::Pass);
+            let failure = if has_passes { bench.repeat(&waiting.control).await } else { None };
+            for (&entry, mut result) in waiting.entries.iter().zip(results) {
+                if let Some(failure) = failure.as_ref().filter(|_| result.verdict == Verdict::Pass) {
+                    let ruling = doubted(&result.reason, failure);
+                    bench.scribe.overrule(&mut result, entry, &ruling, "");
+                }
+                self.results.insert(entry.place, result);
+            }
+        }
     }
 
     fn is_inconclusive(&self, entry: Entry<'_>) -> bool {
@@ -157,7 +184,7 @@ impl<P: Player> Engine<'_, '_, P> {
                 bench.scribe.overrule(&mut result, entry, &Ruling::Crashed(format!("a crash: {breakdown}")), output);
             }
             Breakdown::NotServing | Breakdown::RateLimited => {
-                let ruling = Ruling::Unclear(format!("{}, and then the control failed too: {failure}", result.reason));
+                let ruling = doubted(&result.reason, &failure);
                 bench.scribe.overrule(&mut result, entry, &ruling, "");
             }
         }
@@ -166,8 +193,13 @@ impl<P: Player> Engine<'_, '_, P> {
     }
 }
 
-/// Where effects are witnessed, a legal variation causes some, and those would hide an attack's.
+fn doubted(seen: &str, failure: &str) -> Ruling {
+    Ruling::Unclear(format!("{seen}, and then the control failed too: {failure}"))
+}
+
+/// Where effects are witnessed, a legal variation or an honest step causes some, and those would hide an attack's.
 fn can_share(Entry { scenario, .. }: &Entry<'_>, control: &Control) -> bool {
-    let causes_effects = scenario.expect == Expect::Accept && control.is_witnessed();
+    let causes_effects =
+        (scenario.expect == Expect::Accept || scenario.flow.acts_honestly_too()) && control.is_witnessed();
     !scenario.flow.is_exclusive() && !causes_effects
 }

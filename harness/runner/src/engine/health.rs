@@ -32,7 +32,7 @@ pub(super) enum Breakdown {
 impl fmt::Display for Breakdown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Died { how, .. } => write!(f, "the target {how}"),
+            Self::Died { how, .. } => f.write_str(how),
             Self::NotServing => f.write_str("the target stopped serving valid requests"),
             Self::RateLimited => f.write_str("the target's rate limit was reached"),
         }
@@ -80,7 +80,7 @@ impl<'a, 't, P: Player> Health<'a, 't, P> {
             });
         };
         let advice = "No scenario made it crash again when it was played alone.";
-        let problem = self.target.problem(Diagnosis::new(format!("the target {how} during the run"), advice)).await;
+        let problem = self.target.problem(Diagnosis::new(format!("{how} during the run"), advice)).await;
         let breakdown = Breakdown::Died { how, output: problem.output.clone() };
         self.unexplained = (pace == Pace::Brisk).then_some(problem);
         if pace == Pace::Wary {

@@ -2,7 +2,7 @@
 //!
 //! A group's attacks run side by side, between two runs of their control. That is enough while nothing else happens.
 //! If the target crashes, stops serving the control or calls downstream, the attacks run again one at a time, so
-//! that the blame falls on the right one.
+//! that the blame falls on the right one. Attacks that wait come last, and wait together.
 
 mod group;
 mod health;
@@ -65,11 +65,16 @@ pub(crate) async fn play<P: Player>(
 
     let mut queue: VecDeque<_> = benches.iter().map(|bench| (bench, pace)).collect();
     let mut played_briskly: Vec<(&Bench<'_, P>, Instant)> = Vec::new();
+    let mut waiting: Vec<(&Bench<'_, P>, _)> = Vec::new();
     while let Some((bench, pace)) = queue.pop_front() {
         let (started, earlier) = (Instant::now(), engine.results.len());
         let advance = |played: usize| progress(Progress::Played { done: (earlier + played).min(total), total });
         match engine.play_group(bench, pace, &advance).await {
-            Ok(()) => played_briskly.extend((pace == Pace::Brisk).then(|| (bench, Instant::now()))),
+            Ok(put_off) => {
+                waiting.retain(|(earlier, _)| !std::ptr::eq(*earlier, bench));
+                waiting.extend(put_off.map(|put_off| (bench, put_off)));
+                played_briskly.extend((pace == Pace::Brisk).then(|| (bench, Instant::now())));
+            }
             Err(Upset::Crash) => {
                 let recent = std::iter::from_fn(|| played_briskly.pop_if(|(_, ended)| *ended + AFTERSHOCK > started));
                 for suspect in std::iter::once(bench).chain(recent.map(|(bench, _)| bench)) {
@@ -87,5 +92,6 @@ pub(crate) async fn play<P: Player>(
             }
         }
     }
+    engine.play_waiting(&waiting).await;
     (engine.results.into_values().collect(), Vec::from_iter(engine.health.unexplained))
 }

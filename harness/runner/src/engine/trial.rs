@@ -6,7 +6,8 @@ use hopcheck_core::check::Scenario;
 use hopcheck_core::flow::{Ask, Flow};
 use hopcheck_core::oracle::{self, Evidence, Setting};
 use hopcheck_core::report::ScenarioResult;
-use hopcheck_core::transcript::{Exchange, Party, Trial};
+use hopcheck_core::target::Operation;
+use hopcheck_core::transcript::{Exchange, Trial};
 use hopcheck_core::{Expect, Ruling};
 use tokio::time::Instant;
 
@@ -16,6 +17,9 @@ use crate::player::{Halt, Player};
 use crate::recorder::{Recorder, Watch};
 use crate::results::Scribe;
 use crate::world::World;
+
+/// A limit in the target file is waited for without `--slow` if it is no longer than this.
+const LONGEST_BRISK_WAIT: Duration = Duration::from_secs(30);
 
 /// What the trials of one group have in common.
 pub(super) struct Bench<'a, P> {
@@ -35,7 +39,7 @@ pub(super) struct Control {
 impl Control {
     /// Whether the downstream API sees it when the request is carried out.
     pub fn is_witnessed(&self) -> bool {
-        self.trial.witnessed(Party::Downstream).is_some()
+        self.trial.effects().next().is_some()
     }
 }
 
@@ -68,7 +72,11 @@ impl<'a, P: Player> Bench<'a, P> {
     /// Why a scenario is not even tried, if it is not.
     pub fn exemption(&self, scenario: &Scenario) -> Option<Ruling> {
         let (plan, revision) = (self.scribe.plan, self.setting.revision);
-        if scenario.flow.is_slow() && !plan.slow {
+        let needs_operation = scenario.flow.is_per_operation() && !scenario.flow.concerns(&Operation::default());
+        let is_long = scenario.flow.wait(plan.file).is_some_and(|wait| wait > LONGEST_BRISK_WAIT);
+        if needs_operation && self.group.operation.is_none() {
+            Some(Ruling::Skipped(scenario.flow.lacks().to_owned()))
+        } else if (scenario.flow.is_slow() || is_long) && !plan.slow {
             Some(Ruling::Skipped("this waits for something to expire; run with --slow".to_owned()))
         } else if scenario.flow.is_formality() && scenario.standing(revision, plan.file).is_none() {
             Some(Ruling::Skipped(format!("{} {revision} has no such rule", revision.protocol())))
@@ -94,6 +102,7 @@ impl<'a, P: Player> Bench<'a, P> {
         let control = Control { watch: recorder.watch, trial: recorder.finish(true).await };
         let ruling = match (played, oracle::unserved_probe(&control.trial)) {
             (Err(Halt::Skip(reason)), _) => Ruling::Skipped(reason),
+            (Err(Halt::Trouble(reason)), _) => Ruling::Unclear(reason),
             (Err(Halt::Step(step)), _) => oracle::failed_control(flow, &step),
             (Ok(()), Some(probe)) => oracle::failed_control(flow, probe),
             (Ok(()), None) if is_promised && !control.is_witnessed() => Ruling::Unclear(
@@ -108,7 +117,7 @@ impl<'a, P: Player> Bench<'a, P> {
     fn promises_effect(&self) -> bool {
         let (plan, group) = (self.scribe.plan, self.group);
         let first = plan.file.default_operation().filter(|_| group.control.request() == Some(Ask::Default));
-        group.operation.or(first).is_some_and(|operation| operation.calls_downstream)
+        !group.control.may_stop_short() && group.operation.or(first).is_some_and(|operation| operation.calls_downstream)
     }
 
     /// Plays the control again. Returns what went wrong, if the target no longer serves it.
@@ -123,7 +132,10 @@ impl<'a, P: Player> Bench<'a, P> {
 
     /// Plays a scenario with its deviation. Effects can be told from its neighbours' only if it `is_alone`.
     pub async fn attack(&self, entry: Entry<'_>, control: &Control, is_alone: bool) -> ScenarioResult {
-        let recorder = Recorder::new(self.world, control.watch);
+        let recorder = Recorder::against(self.world, control.watch, &control.trial);
+        if is_alone {
+            recorder.take_floor().await;
+        }
         let played = self.play(&recorder, &entry.scenario.flow).await;
         if is_alone && control.is_witnessed() {
             recorder
@@ -141,8 +153,8 @@ impl<'a, P: Player> Bench<'a, P> {
         match played {
             Ok(()) => self.judge(entry, control, &trial),
             Err(Halt::Skip(reason)) => self.scribe.bare(entry, &Ruling::Skipped(reason)),
-            Err(Halt::Step(step)) => {
-                let ruling = Ruling::Unclear(format!("an honest step failed: {}", step.account()));
+            Err(halt) => {
+                let ruling = Ruling::Unclear(format!("an honest step failed: {}", halt.account()));
                 self.scribe.uncontrolled(entry, &ruling, &trial)
             }
         }
@@ -152,9 +164,10 @@ impl<'a, P: Player> Bench<'a, P> {
         let judgement = {
             let ledger = self.world.ledger.lock();
             let (flow, setting) = (&entry.scenario.flow, &self.setting);
+            let (file, operation) = (self.world.file, self.group.operation);
             oracle::judge(
                 entry.scenario.expect,
-                Evidence { flow, control: &control.trial, trial, ledger: &ledger, setting },
+                Evidence { flow, control: &control.trial, trial, ledger: &ledger, setting, file, operation },
             )
         };
         let probe = control.trial.probe().filter(|_| entry.scenario.flow.deviates());

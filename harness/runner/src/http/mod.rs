@@ -1,36 +1,62 @@
 //! Our side of HTTP: where we may connect, how long we wait, and how much we read.
 
+mod connection;
 mod incoming;
 mod patience;
 
 use std::error::Error as _;
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hopcheck_core::oracle::is_loopback;
-use hopcheck_core::transcript::{Headers, Request};
+use hopcheck_core::transcript::Headers;
 use reqwest::header::{HeaderMap, HeaderValue};
 use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::Url;
 
+pub(crate) use self::connection::Connection;
 pub(crate) use self::incoming::{Incoming, LARGEST_BODY};
 pub(crate) use self::patience::Patience;
-use crate::party::Authority;
+use crate::party::Parties;
 use crate::{Error, Plan};
 
 pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Where a caller's connection leads, and what it shows in the TLS handshake.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Route {
+    /// The index of a node. With none, the connection goes where the URL says.
+    pub node: Option<usize>,
+    pub certificate: Certificate,
+}
+
+/// A client certificate.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Certificate {
+    /// The calling workload's, if the target file asks for one.
+    #[default]
+    Usual,
+    None,
+    Other(Arc<CertifiedKey>),
+}
+
 /// What all connections of a run have in common.
 pub(crate) struct Network {
     pub patience: Patience,
+    /// The address of each node.
+    pub nodes: Vec<SocketAddr>,
     tls: ClientConfig,
+    certificate: Option<Arc<CertifiedKey>>,
     target: Url,
     allowed_hosts: Vec<String>,
 }
 
 impl Network {
-    pub fn new(plan: &Plan<'_>, target: &Url, authority: &Authority) -> Result<Self, Error> {
+    pub fn new(plan: &Plan<'_>, target: &Url, nodes: Vec<SocketAddr>, parties: &Parties) -> Result<Self, Error> {
         // Only a run that needs the system's roots spends time on reading them.
         let is_foreign = plan.file.url.as_ref().is_some_and(|url| url.scheme() == "https");
         let builder =
@@ -39,11 +65,13 @@ impl Network {
             builder.with_platform_verifier()?
         } else {
             let mut roots = RootCertStore::empty();
-            roots.add(authority.certificate().clone())?;
+            roots.add(parties.authority.certificate().clone())?;
             builder.with_root_certificates(roots)
         };
         Ok(Self {
             patience: Patience::new(plan.file.reply_timeout.unwrap_or(REPLY_TIMEOUT)),
+            nodes,
+            certificate: parties.caller_certificate.clone(),
             tls: tls.with_no_client_auth(),
             target: target.clone(),
             allowed_hosts: plan.allowed_hosts.to_vec(),
@@ -66,30 +94,25 @@ impl Network {
 
     /// A client that shares no TCP connection with any other.
     pub fn connection(&self) -> Connection {
-        let builder = reqwest::Client::builder().tls_backend_preconfigured(self.tls.clone());
-        let client = builder.no_proxy().redirect(reqwest::redirect::Policy::none()).build();
-        Connection(client.expect("a client with ready TLS settings can be built"))
+        self.connection_by(&Route::default())
     }
-}
 
-/// One caller's TCP connection, opened on first use. Clones share it.
-#[derive(Debug, Clone)]
-pub(crate) struct Connection(reqwest::Client);
-
-impl Connection {
-    /// Sends `request`, and returns as soon as the response's head is there. An error says why none came.
-    pub async fn send(&self, request: &Request) -> Result<Incoming, String> {
-        let method = request.method.parse().map_err(|_| format!("{} is no HTTP method", request.method))?;
-        let mut builder = self.0.request(method, &request.url);
-        for (name, value) in &request.headers.0 {
-            let value = HeaderValue::from_bytes(value.as_bytes())
-                .map_err(|_| format!("the value for {name} cannot go in a header"))?;
-            builder = builder.header(name, value);
+    /// The same, by `route`.
+    pub fn connection_by(&self, route: &Route) -> Connection {
+        let mut tls = self.tls.clone();
+        let certificate = match &route.certificate {
+            Certificate::Usual => self.certificate.as_ref(),
+            Certificate::None => None,
+            Certificate::Other(certificate) => Some(certificate),
+        };
+        if let Some(certificate) = certificate {
+            tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certificate.clone()));
         }
-        if !request.body.is_empty() {
-            builder = builder.body(request.body.clone());
+        // A resumed session would keep the certificate of the connection that began it.
+        if self.certificate.is_some() {
+            tls.resumption = rustls::client::Resumption::disabled();
         }
-        builder.send().await.map(Incoming::new).map_err(|error| describe(&error))
+        Connection::new(tls, &self.target, route.node.map(|index| (index, self.nodes[index])))
     }
 }
 

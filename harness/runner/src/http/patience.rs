@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use hopcheck_core::transcript::{Party, Response};
+use hopcheck_core::wire::outcome::TIMED_OUT;
 use tokio::time::{Instant, sleep, timeout};
 
 /// After this many attacks have hung, the next ones get less time.
@@ -41,7 +42,7 @@ impl Patience {
         let started = Instant::now();
         let Ok(reply) = timeout(limit, reply).await else {
             self.hangs.update(|hangs| hangs + u32::from(is_attack));
-            return Err(format!("no answer within the limit of {:.1} s", limit.as_secs_f64()));
+            return Err(format!("{TIMED_OUT} of {:.1} s", limit.as_secs_f64()));
         };
         self.slowest_reply.update(|slowest| slowest.max(started.elapsed()));
         reply

@@ -3,37 +3,20 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use hopcheck_core::forge::Token;
-use hopcheck_core::transcript::{Exchange, Headers, Party, Purpose};
-use serde_json::{Value, json};
+use hopcheck_core::transcript::{Exchange, Party, Purpose};
+use serde_json::json;
 use tokio::time::timeout;
-use url::Url;
+use url::{Position, Url};
 
 use super::event_session::EventSession;
-use super::{Lifecycle, Message, Variant, polling};
-use crate::http::Connection;
+use super::{Lifecycle, Message, Variant, elicitation, polling};
+use crate::credentials::Credentials;
+use crate::http::{Connection, Incoming};
+use crate::player::served;
 use crate::recorder::{self, Recorder, Watch};
 
 /// A list with more pages than this is not read to its end.
 const MOST_PAGES: usize = 200;
-
-/// What a caller presents with every request.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Credentials {
-    pub headers: Headers,
-    pub query: Option<(&'static str, String)>,
-    pub client_info: Option<Value>,
-}
-
-impl Credentials {
-    pub fn authorization(value: impl Into<String>) -> Self {
-        Self { headers: Headers(vec![("authorization".to_owned(), value.into())]), ..Self::default() }
-    }
-
-    pub fn bearer(token: &Token) -> Self {
-        Self::authorization(format!("Bearer {}", token.text))
-    }
-}
 
 /// The session that a caller's requests name. Whoever has a copy can name it.
 #[derive(Debug, Clone, Default)]
@@ -67,6 +50,8 @@ pub(crate) struct Caller<'a> {
     pub session: Session,
     /// Whether to read each reply to its end, so that the next request can use the same TCP connection.
     pub keeps_alive: bool,
+    /// The mode of elicitation that it declares with `initialize`.
+    pub elicits: Option<&'static str>,
 }
 
 impl<'a> Caller<'a> {
@@ -81,6 +66,7 @@ impl<'a> Caller<'a> {
             connection: recorder.world.network.connection(),
             session: Session::None,
             keeps_alive: false,
+            elicits: None,
         }
     }
 
@@ -92,7 +78,7 @@ impl<'a> Caller<'a> {
     /// Makes the first request of the lifecycle, and keeps any session that it opens.
     pub async fn greet(&mut self, handshake: &Message) -> Arc<Exchange> {
         let mut exchange = self.prepare(handshake);
-        let Some(incoming) = self.recorder.perform(&self.connection, &mut exchange).await else {
+        let Some(incoming) = self.perform(&mut exchange).await else {
             return self.recorder.record(exchange);
         };
         match self.variant.lifecycle() {
@@ -103,7 +89,9 @@ impl<'a> Caller<'a> {
             Lifecycle::Initialized => {
                 if let Some(id) = exchange.header("mcp-session-id") {
                     self.session = Session::Id(id.to_owned());
-                    self.recorder.at_end(&self.connection, self.prepare(&Message::end_session()).request);
+                    let mut farewell = self.prepare(&Message::end_session()).request;
+                    self.credentials.stamp(self.recorder.world, &self.connection, &mut farewell);
+                    self.recorder.at_end(&self.connection, farewell);
                 }
                 polling::follow(self, &mut exchange, incoming.retry()).await;
             }
@@ -139,17 +127,25 @@ impl<'a> Caller<'a> {
         if message.method == Message::handshake(self.variant).method && matches!(self.session, Session::None) {
             return self.greet(message).await;
         }
+        self.elicits = self.elicits.or(message.elicits);
         match self.connect().await {
             Ok(()) => self.send(message).await,
             Err(refusal) => refusal,
         }
     }
 
-    /// Sends `message` in whatever session the caller has.
+    /// Sends `message` in whatever session the caller has, and approves it if the server asks and the message says how.
     pub async fn send(&self, message: &Message) -> Arc<Exchange> {
+        let first = self.round(message).await;
+        elicitation::answer_rounds(self, message, first).await
+    }
+
+    /// One request and its answer.
+    pub(super) async fn round(&self, message: &Message) -> Arc<Exchange> {
         let mut exchange = self.prepare(message);
-        let incoming = self.recorder.perform(&self.connection, &mut exchange).await;
-        if let Some(incoming) = incoming.as_ref().filter(|_| self.variant.lifecycle() == Lifecycle::Initialized) {
+        let mut incoming = self.perform(&mut exchange).await;
+        if let Some(incoming) = incoming.as_mut().filter(|_| self.variant.lifecycle() == Lifecycle::Initialized) {
+            elicitation::answer_on_stream(self, message, &mut exchange, incoming).await;
             polling::follow(self, &mut exchange, incoming.retry()).await;
         }
         if let Some(mut incoming) = incoming.filter(|_| self.keeps_alive) {
@@ -177,28 +173,33 @@ impl<'a> Caller<'a> {
         pages
     }
 
+    pub(super) async fn perform(&self, exchange: &mut Exchange) -> Option<Incoming> {
+        self.credentials.perform(self.recorder, &self.connection, exchange).await
+    }
+
     pub(super) fn prepare(&self, message: &Message) -> Exchange {
-        let Credentials { headers, query, client_info } = &self.credentials;
+        let Credentials { headers, query, client_info, .. } = &self.credentials;
         let (mut url, mut headers) = (self.endpoint.clone(), headers.clone());
         match &self.session {
             Session::None => {}
             Session::Id(id) => headers.set("mcp-session-id", id),
             Session::Stream(session) => url = session.endpoint.clone(),
         }
-        if let Some((name, value)) = query {
-            url.query_pairs_mut().append_pair(name, value);
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
         }
         let client_info =
             client_info.clone().unwrap_or_else(|| json!({"name": "hopcheck", "version": env!("CARGO_PKG_VERSION")}));
-        let (request, goal) = message.write(self.variant, url.into(), headers, &client_info);
+        let url = match (&message.path, url.query()) {
+            (None, _) => url.into(),
+            (Some(path), None) => format!("{}{path}", &url[..Position::BeforePath]),
+            (Some(path), Some(query)) => format!("{}{path}?{query}", &url[..Position::BeforePath]),
+        };
+        let (request, goal) = message.write(self.variant, url, headers, &client_info, self.elicits);
+        let label = self.connection.label(&message.label);
         Exchange {
             marker: message.marker.clone(),
-            ..recorder::exchange(self.party, self.purpose, &message.label, request, goal)
+            ..recorder::exchange(self.party, self.purpose, &label, request, goal)
         }
     }
-}
-
-/// The exchange, as an error unless it was served.
-pub(crate) fn served(exchange: Arc<Exchange>) -> Result<Arc<Exchange>, Arc<Exchange>> {
-    if exchange.is_served() { Ok(exchange) } else { Err(exchange) }
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
-use super::{Caller, Credentials, Message};
+use super::{Caller, Message};
+use crate::credentials::Credentials;
 use crate::http::Incoming;
 
 #[derive(Debug)]
@@ -70,7 +71,7 @@ impl EventSession {
         let mut owner = caller.clone();
         (owner.credentials, owner.purpose) = (self.owner.clone(), Purpose::Setup);
         let mut ping = owner.prepare(&Message::plain("ping"));
-        caller.recorder.perform(&owner.connection, &mut ping).await;
+        owner.perform(&mut ping).await;
         ping.request.id().filter(|_| matches!(ping.status(), Some(200..300)))
     }
 }

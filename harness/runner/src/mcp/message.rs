@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hopcheck_core::Revision;
-use hopcheck_core::target::Operation;
+use hopcheck_core::target::{Approval, Operation};
 use hopcheck_core::transcript::{Goal, Headers, Request};
 use hopcheck_core::wire::outcome::ASIDE;
+use hopcheck_core::wire::question::Answer;
 use hopcheck_core::wire::schema;
 use serde_json::{Value, json};
 
@@ -21,6 +22,8 @@ enum Form {
     Request,
     Notification,
     Batch,
+    /// The result of a request of the server's, which has this id.
+    Response(Value),
     /// A request whose goal is the result of another.
     Overhear(u64),
     /// A GET, which may resume the stream of an earlier request.
@@ -37,6 +40,12 @@ pub(crate) struct Message {
     pub label: String,
     pub params: Value,
     pub marker: Option<String>,
+    /// How to approve it, if the server asks.
+    pub approval: Option<Approval>,
+    /// The mode of elicitation that it declares.
+    pub elicits: Option<&'static str>,
+    /// A path to send as it stands, in place of the endpoint's.
+    pub path: Option<String>,
     form: Form,
     /// Headers to set, or with `None` to remove, once the right ones are in place.
     edits: Vec<(String, Option<String>)>,
@@ -44,7 +53,17 @@ pub(crate) struct Message {
 
 impl Message {
     fn new(form: Form, method: &'static str, params: Value) -> Self {
-        Self { method, label: method.to_owned(), params, marker: None, form, edits: Vec::new() }
+        Self {
+            method,
+            label: method.to_owned(),
+            params,
+            marker: None,
+            approval: None,
+            elicits: None,
+            path: None,
+            form,
+            edits: Vec::new(),
+        }
     }
 
     pub fn request(method: &'static str, params: Value) -> Self {
@@ -58,6 +77,10 @@ impl Message {
 
     pub fn notification(method: &'static str, params: Value) -> Self {
         Self::new(Form::Notification, method, params)
+    }
+
+    pub fn response(id: &Value, result: Value) -> Self {
+        Self::new(Form::Response(id.clone()), "the user's answer", result)
     }
 
     /// The same request, behind a ping in a batch.
@@ -85,7 +108,7 @@ impl Message {
     }
 
     pub fn initialize(version: Revision) -> Self {
-        Self::request("initialize", json!({"protocolVersion": version, "capabilities": {}}))
+        Self::request("initialize", json!({"protocolVersion": version}))
     }
 
     /// The first request of a conversation.
@@ -98,14 +121,22 @@ impl Message {
     }
 
     pub fn operation(operation: &Operation) -> Self {
-        let Operation { tool, resource, prompt, arguments, marker, .. } = operation;
+        let Operation { tool, resource, prompt, arguments, marker, approval, .. } = operation;
         let message = match (tool, prompt) {
             (Some(name), _) => Self::request("tools/call", json!({"name": name, "arguments": arguments})),
             (_, Some(name)) => Self::request("prompts/get", json!({"name": name, "arguments": arguments})),
             _ => Self::request("resources/read", json!({"uri": resource})),
         };
         let label = format!("{} {}", message.method, message.name().unwrap_or_default());
-        Self { label, marker: marker.clone(), ..message }
+        let (approval, elicits) = (approval.clone(), approval.as_ref().map(Approval::mode));
+        Self { label, marker: marker.clone(), approval, elicits, ..message }
+    }
+
+    /// The retry that carries `answer`.
+    pub fn with_answer(mut self, Answer { state, responses }: &Answer) -> Self {
+        responses.clone().into_iter().for_each(|responses| self.params["inputResponses"] = responses.into());
+        state.clone().into_iter().for_each(|state| self.params["requestState"] = state.into());
+        self
     }
 
     pub fn with_header(mut self, name: &str, value: Option<&str>) -> Self {
@@ -155,11 +186,12 @@ impl Message {
         url: String,
         mut headers: Headers,
         client_info: &Value,
+        elicits: Option<&str>,
     ) -> (Request, Goal) {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let mut params = self.params.clone();
         if self.method == "initialize" {
-            params["clientInfo"] = client_info.clone();
+            (params["clientInfo"], params["capabilities"]) = (client_info.clone(), capabilities(elicits));
         } else if variant.states_version {
             headers.set("mcp-protocol-version", variant.version.as_str());
         }
@@ -173,6 +205,9 @@ impl Message {
             Form::Overhear(wanted) => ("POST", Some(call), Goal::Replay(*wanted)),
             Form::Batch => {
                 ("POST", Some(json!([{"jsonrpc": "2.0", "id": ASIDE, "method": "ping"}, call])), Goal::Result(id))
+            }
+            Form::Response(id) => {
+                ("POST", Some(json!({"jsonrpc": "2.0", "id": id, "result": self.params})), Goal::Acknowledgement)
             }
             Form::Notification => ("POST", Some(notification()), Goal::Acknowledgement),
             Form::Stream(goal) => ("GET", None, goal.clone()),
@@ -204,7 +239,7 @@ impl Message {
     fn make_self_contained(&self, variant: &Variant, params: &mut Value, headers: &mut Headers, client_info: &Value) {
         let required = [
             ("protocolVersion", json!(variant.version)),
-            ("clientCapabilities", json!({})),
+            ("clientCapabilities", capabilities(self.elicits)),
             ("clientInfo", client_info.clone()),
         ];
         for (name, value) in required {
@@ -219,4 +254,8 @@ impl Message {
             headers.set(&header, if schema::is_plain(&text) { text } else { schema::wrap(&text) });
         }
     }
+}
+
+fn capabilities(elicits: Option<&str>) -> Value {
+    elicits.map_or_else(|| json!({}), |mode| json!({"elicitation": {mode: {}}}))
 }

@@ -1,17 +1,20 @@
 //! Speaking MCP as a client, in each of its three lifecycles.
 
 mod caller;
+mod elicitation;
 mod event_session;
 mod message;
 mod polling;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use hopcheck_core::Revision;
 use serde_json::Value;
 use url::Url;
 
-pub(crate) use self::caller::{Caller, Credentials, Session, served};
+pub(crate) use self::caller::{Caller, Session};
 pub(crate) use self::message::Message;
 
 /// How a conversation with a server begins and carries on.
@@ -53,8 +56,12 @@ pub(crate) struct Variant {
     pub is_open: bool,
     /// Whether a token that is presented makes any difference.
     pub verifies_tokens: bool,
+    /// A list that the server has. It is the default request unless the target file names an operation.
+    pub listing: &'static str,
     /// How the server describes each tool that the target file names.
     pub tools: HashMap<String, Value>,
+    /// Whether each operation that needs approval can be carried out at all, once that has been tried.
+    pub approvable: Rc<RefCell<HashMap<String, bool>>>,
 }
 
 impl Variant {
@@ -70,7 +77,9 @@ impl Variant {
             has_sessions,
             is_open: false,
             verifies_tokens: true,
+            listing: "tools/list",
             tools: HashMap::new(),
+            approvable: Rc::default(),
         }
     }
 

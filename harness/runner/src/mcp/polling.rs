@@ -25,7 +25,7 @@ pub(super) async fn follow(caller: &Caller<'_>, exchange: &mut Exchange, mut ret
 
         let resumption = caller.prepare(&Message::stream().with_header("last-event-id", Some(last)));
         let mut resumption = Exchange { purpose: Purpose::Setup, goal: exchange.goal.clone(), ..resumption };
-        let incoming = caller.recorder.perform(&caller.connection, &mut resumption).await;
+        let incoming = caller.perform(&mut resumption).await;
         exchange.fault = resumption.fault;
         // The request itself was let in, so a refusal to resume it is no refusal of the request.
         let Some((incoming, rest)) = incoming.zip(resumption.response).filter(|(_, rest)| rest.status == 200) else {

@@ -19,7 +19,7 @@ use crate::player::{Halt, Player};
 use crate::recorder::Recorder;
 use crate::target::{Diagnosis, Target};
 use crate::world::World;
-use crate::{Plan, Progress, engine};
+use crate::{Plan, Progress, delegation, engine};
 
 /// Plays the MCP-server scenarios of `plan`. `gaps` are what the survey could not get an answer to.
 pub(crate) async fn play(
@@ -75,6 +75,8 @@ impl Player for Profile {
 
     async fn take_pulse(&self, recorder: &Recorder<'_>) -> Result<(), Halt> {
         let plainest = Flow::Call(Script { given: Default::default(), deviation: None, rule: None });
-        self.play(recorder, &self.proven, None, &plainest).await
+        let stage = Stage { recorder, profile: self, variant: &self.proven, operation: None };
+        delegation::greet_other_nodes(&stage).await?;
+        flow::play(&stage, &plainest).await
     }
 }

@@ -4,10 +4,7 @@ use hopcheck_core::target::Operation;
 use indexmap::IndexSet;
 
 use crate::mcp::{Message, Variant};
-use crate::world::Pass;
-
-/// A scope that no server knows.
-pub(super) const UNRELATED_SCOPE: &str = "hopcheck:unrelated";
+use crate::world::{Pass, UNRELATED_SCOPE};
 
 #[derive(Debug)]
 pub(crate) struct Profile {
@@ -19,8 +16,6 @@ pub(crate) struct Profile {
     pub(super) offered_scopes: Vec<String>,
     /// Those that the 401 challenge names.
     pub(super) challenged_scopes: Vec<String>,
-    /// A list that the server has. It is the default request unless the target file names an operation.
-    pub(super) listing: &'static str,
     /// Whether the user asked for one revision only.
     pub(super) is_pinned: bool,
     /// Newest first.
@@ -37,7 +32,7 @@ impl Profile {
 
     /// A request that changes nothing.
     pub fn harmless_request(&self) -> Message {
-        Message::plain(self.listing)
+        Message::plain(self.proven.listing)
     }
 
     /// Whether a token gets what no token does not.

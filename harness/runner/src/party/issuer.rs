@@ -1,17 +1,18 @@
-//! The mock authorization server: metadata, keys, introspection and client credentials.
+//! The mock authorization server: metadata, keys, introspection and revocation.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use hopcheck_core::flow::call::Introspection;
 use hopcheck_core::forge::claims::OTHER_ISSUER;
 use hopcheck_core::forge::{Algorithm, Forge, Token};
-use hopcheck_core::ledger::unique;
+use hopcheck_core::target::TokenSettings;
 use hopcheck_core::transcript::{Party, Request, Response};
-use hopcheck_core::wire::oauth::Parameters;
+use hopcheck_core::wire::oauth::{Parameters, TOKEN_EXCHANGE};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
+use super::exchange::{ScopeStyle, Terms};
 use super::listener::{Peer, reply, reply_as};
 use super::now;
 use super::upstream::Upstream;
@@ -23,16 +24,22 @@ const INTROSPECT: &str = "/introspect";
 pub(crate) struct Issuer {
     pub forge: Arc<Forge>,
     algorithm: Algorithm,
+    pub(super) scope_style: ScopeStyle,
     tokens: Mutex<HashMap<String, Record>>,
+    /// The families whose grant has been revoked.
+    revoked: Mutex<HashSet<String>>,
     impostor: Mutex<Option<String>>,
     pub(super) upstream: Mutex<Upstream>,
 }
 
 #[derive(Clone)]
-struct Record {
-    claims: Map<String, Value>,
+pub(super) struct Record {
+    pub claims: Map<String, Value>,
+    /// The id of the user's token that it was got for, directly or not, or else its own.
+    pub family: String,
     /// How to answer about it, where that is not simply the truth.
-    answer: Option<Introspection>,
+    pub answer: Option<Introspection>,
+    pub terms: Option<Terms>,
 }
 
 /// Keeps the impostor in the issuer's place until it is dropped.
@@ -45,8 +52,16 @@ impl Drop for Impersonation<'_> {
 }
 
 impl Issuer {
-    pub(super) fn new(forge: Arc<Forge>, algorithm: Algorithm) -> Self {
-        Self { forge, algorithm, tokens: Mutex::default(), impostor: Mutex::default(), upstream: Mutex::default() }
+    pub(super) fn new(forge: Arc<Forge>, settings: &TokenSettings) -> Self {
+        Self {
+            forge,
+            algorithm: settings.algorithm.unwrap_or(Algorithm::Rs256),
+            scope_style: (settings.scope_claim().to_owned(), settings.scope_format),
+            tokens: Mutex::default(),
+            revoked: Mutex::default(),
+            impostor: Mutex::default(),
+            upstream: Mutex::default(),
+        }
     }
 
     pub fn jwks_url(&self) -> String {
@@ -63,16 +78,37 @@ impl Issuer {
     }
 
     pub fn register(&self, token: &Token, answer: Option<Introspection>) {
-        self.tokens.lock().insert(token.text.clone(), Record { claims: token.claims.clone(), answer });
+        self.register_in(token.id(), token, answer);
+    }
+
+    /// Registers a token that comes from the same grant as the token whose id is `family`.
+    pub fn register_in(&self, family: &str, token: &Token, answer: Option<Introspection>) {
+        let record = Record { claims: token.claims.clone(), family: family.to_owned(), answer, terms: None };
+        self.tokens.lock().insert(token.text.clone(), record);
+    }
+
+    /// Has `token` exchanged on these `terms`.
+    pub fn arrange(&self, token: &Token, terms: Terms) {
+        self.tokens.lock().get_mut(&token.text).into_iter().for_each(|record| record.terms = Some(terms));
+    }
+
+    /// Revokes the grant behind a user's `token`, and so every token that was got for it.
+    pub fn revoke(&self, token: &Token) {
+        self.revoked.lock().insert(token.id().to_owned());
     }
 
     pub(super) fn forget(&self, token: &str) {
         self.tokens.lock().remove(token);
     }
 
-    fn live_record(&self, token: &str) -> Option<Record> {
+    pub(super) fn live_record(&self, token: &str) -> Option<Record> {
         let is_live = |record: &Record| record.claims.get("exp").and_then(Value::as_i64).is_some_and(|exp| exp > now());
-        self.tokens.lock().get(token).cloned().filter(is_live)
+        self.tokens
+            .lock()
+            .get(token)
+            .cloned()
+            .filter(is_live)
+            .filter(|record| !self.revoked.lock().contains(&record.family))
     }
 
     /// The claims of a token that it stands behind.
@@ -99,7 +135,7 @@ impl Issuer {
             "userinfo_endpoint": format!("{issuer}/userinfo"),
             "revocation_endpoint": format!("{issuer}/revoke"),
             "response_types_supported": ["code"],
-            "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
+            "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials", TOKEN_EXCHANGE],
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": authentication,
             "introspection_endpoint_auth_methods_supported": authentication,
@@ -110,13 +146,15 @@ impl Issuer {
 
     /// Anyone may ask. How the target authenticates here is not under test, and it only ever learns of test tokens.
     fn introspect(&self, request: &Request, peer: Peer<'_>) -> Option<Response> {
-        let Some(Record { claims, answer }) = parameter(request, "token").and_then(|token| self.live_record(&token))
+        let Some(Record { claims, answer, .. }) =
+            parameter(request, "token").and_then(|token| self.live_record(&token))
         else {
             return Some(reply(200, &json!({"active": false})));
         };
         let with = |members: Value| {
             let mut body = claims.clone();
-            body.insert("token_type".to_owned(), json!("Bearer"));
+            let is_bound = claims.get("cnf").is_some_and(|cnf| cnf["jkt"].is_string());
+            body.insert("token_type".to_owned(), json!(if is_bound { "DPoP" } else { "Bearer" }));
             body.extend(members.as_object().cloned().unwrap_or_default());
             reply(200, &body.into())
         };
@@ -137,19 +175,21 @@ impl Issuer {
         })
     }
 
-    /// Gives a proxy its users' tokens, and any target one of its own for calling the downstream API.
-    fn token(&self, request: &Request) -> Response {
+    /// Gives a proxy its users' tokens, and any target those for the next hop. All clients have the same secret.
+    fn token(&self, request: &Request) -> Option<Response> {
         let Forge { client_id, client_secret, .. } = &*self.forge;
-        let is_client = request.basic_credentials() == Some((client_id.clone(), client_secret.clone()))
-            || parameter(request, "client_secret").as_ref() == Some(client_secret);
-        match parameter(request, "grant_type").as_deref() {
-            _ if !is_client => reply(401, &json!({"error": "invalid_client"})),
+        let posted = parameter(request, "client_secret")
+            .map(|secret| (parameter(request, "client_id").unwrap_or(client_id.clone()), secret));
+        let is_known = |(id, secret): &(String, String)| id.starts_with(client_id) && secret == client_secret;
+        let Some((client, _)) = request.basic_credentials().into_iter().chain(posted).find(is_known) else {
+            return Some(reply(401, &json!({"error": "invalid_client"})));
+        };
+        Some(match parameter(request, "grant_type").as_deref() {
             Some("authorization_code" | "refresh_token") => self.grant(&Parameters::of(request)),
-            Some("client_credentials") => {
-                reply(200, &json!({"access_token": unique(), "token_type": "Bearer", "expires_in": 3600}))
-            }
+            Some("client_credentials") => self.service_token(request, &client),
+            Some(TOKEN_EXCHANGE) => return self.exchange(request, &client),
             _ => reply(400, &json!({"error": "unsupported_grant_type"})),
-        }
+        })
     }
 }
 
@@ -173,7 +213,7 @@ impl Mock for Issuer {
                 reply(200, &json!({}))
             }
             ("POST", INTROSPECT) => return self.introspect(request, peer),
-            ("POST", "/token") => self.token(request),
+            ("POST", "/token") => return self.token(request),
             _ => reply(404, &json!({"error": "not_found"})),
         })
     }

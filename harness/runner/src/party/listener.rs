@@ -1,6 +1,5 @@
 //! Serves one host over HTTP/1.1, with or without TLS.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -37,6 +36,20 @@ pub(crate) trait Site: Send + Sync + 'static {
         Face::Honest
     }
 }
+
+/// What a listener serves, at its most general: the answer may take time, and its body may be any bytes.
+pub(crate) trait Service: Send + Sync + 'static {
+    /// Whether a connection may carry several requests.
+    const KEEPS_ALIVE: bool;
+
+    /// The response to `request`. An error closes the connection.
+    fn respond(&self, request: Request, peer: Peer<'_>) -> impl Future<Output = io::Result<Outgoing>> + Send;
+
+    /// The certificate that a new TLS connection meets.
+    fn face(&self) -> Face;
+}
+
+pub(crate) type Outgoing = hyper::Response<BoxBody<Bytes, io::Error>>;
 
 /// What the listener knows about a request.
 #[derive(Debug, Clone, Copy)]
@@ -102,7 +115,7 @@ impl Listener {
         Ok(Self { origin: format!("{scheme}://{authority}"), socket, tls })
     }
 
-    pub async fn serve(self, site: impl Site) {
+    pub async fn serve(self, site: impl Service) {
         let host = Arc::new(Host { origin: self.origin, tls: self.tls, site });
         let mut connections = JoinSet::new();
         loop {
@@ -117,7 +130,7 @@ impl Listener {
     }
 }
 
-impl<S: Site> Host<S> {
+impl<S: Service> Host<S> {
     async fn connection(self: Arc<Self>, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let Some(tls) = &self.tls else { return self.speak(stream, false).await };
@@ -133,11 +146,7 @@ impl<S: Site> Host<S> {
         builder.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
     }
 
-    async fn exchange(
-        &self,
-        request: hyper::Request<Incoming>,
-        is_deceived: bool,
-    ) -> io::Result<hyper::Response<BoxBody<Bytes, Infallible>>> {
+    async fn exchange(&self, request: hyper::Request<Incoming>, is_deceived: bool) -> io::Result<Outgoing> {
         let (head, mut incoming) = request.into_parts();
         // A body that breaks off or passes the limit is kept as far as it got, since it may hold a secret.
         let mut body = Vec::new();
@@ -152,7 +161,19 @@ impl<S: Site> Host<S> {
             headers: headers_of(&head.headers),
             body: String::from_utf8_lossy(&body).into_owned(),
         };
-        let reply = self.site.answer(request, Peer { path: head.uri.path(), is_deceived });
+        self.site.respond(request, Peer { path: head.uri.path(), is_deceived }).await
+    }
+}
+
+impl<S: Site> Service for S {
+    const KEEPS_ALIVE: bool = <S as Site>::KEEPS_ALIVE;
+
+    fn face(&self) -> Face {
+        Site::face(self)
+    }
+
+    async fn respond(&self, request: Request, peer: Peer<'_>) -> io::Result<Outgoing> {
+        let reply = self.answer(request, peer);
         let Reply { response: Response { status, headers, body, .. }, rest, held_until } =
             reply.ok_or(io::ErrorKind::ConnectionAborted)?;
         if let Some(moment) = held_until {
@@ -160,7 +181,7 @@ impl<S: Site> Host<S> {
         }
 
         let body = match rest {
-            None => body.boxed(),
+            None => body.map_err(io::Error::other).boxed(),
             Some(mut rest) => {
                 let chunks = stream::iter([body]).chain(stream::poll_fn(move |context| rest.poll_recv(context)));
                 BodyExt::boxed(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into())))))

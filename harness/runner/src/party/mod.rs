@@ -2,9 +2,12 @@
 
 mod attacker;
 mod documents;
+mod downstream;
+mod exchange;
 mod issuer;
 mod keystore;
 mod listener;
+mod relay;
 mod tls;
 mod tripwire;
 mod upstream;
@@ -18,23 +21,26 @@ use std::time::SystemTime;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hopcheck_core::Role;
-use hopcheck_core::forge::{Algorithm, Forge, KeyRing};
+use hopcheck_core::forge::{Forge, KeyRing};
 use hopcheck_core::ledger::Ledger;
-use hopcheck_core::target::TargetFile;
-use hopcheck_core::transcript::{Party, Request, Response};
-use serde_json::json;
+use hopcheck_core::target::{SvidKind, TargetFile};
+use hopcheck_core::transcript::Party;
+use rustls::sign::CertifiedKey;
 use tokio::task::JoinSet;
 
 pub(crate) use self::documents::Documents;
+use self::downstream::Downstream;
+pub(crate) use self::exchange::Terms;
 pub(crate) use self::issuer::Issuer;
 use self::keystore::Secrets;
 pub(crate) use self::listener::{Listener, Peer, Reply, Site, redirect, reply, reply_as};
+use self::relay::Relay;
 pub(crate) use self::tls::{Acceptors, Authority, Face};
 pub(crate) use self::tripwire::Tripwire;
 pub(crate) use self::upstream::Proxy;
-use self::witness::Mock;
 pub(crate) use self::witness::{Mark, Witness};
 use crate::Error;
+use crate::target::Port;
 
 /// A target that outlives the run is configured once, so the addresses that it is told never change.
 const FIXED_PORT: u16 = 8414;
@@ -54,7 +60,21 @@ pub(crate) struct Parties {
     /// Where the target finds the certificate of `authority`.
     pub authority_file: PathBuf,
     pub witness: Arc<Witness>,
+    /// The X.509-SVID of the workload that calls the target, if the target wants one.
+    pub caller_certificate: Option<Arc<CertifiedKey>>,
+    /// The hops of a chain, in order.
+    pub stations: Vec<Station>,
     _tasks: JoinSet<()>,
+}
+
+/// Where one hop of a chain is.
+pub(crate) struct Station {
+    pub name: String,
+    /// Its URL, at the relay.
+    pub resource: String,
+    pub client_id: String,
+    /// Where the program itself listens.
+    pub port: Port,
 }
 
 impl Parties {
@@ -92,28 +112,30 @@ impl Parties {
             attacker: attacker_listener.origin.clone(),
             attacker_keys: KeyRing::untrusted(),
         });
-        let algorithm = file.token.algorithm.unwrap_or(Algorithm::Rs256);
         // The RSA key is made while the target is starting, and not when it is waiting for it.
         if is_consulted {
             let preparing = forge.clone();
             std::thread::spawn(move || preparing.keys.prepare());
         }
 
-        let issuer = Arc::new(Issuer::new(forge.clone(), algorithm));
+        let issuer = Arc::new(Issuer::new(forge.clone(), &file.token));
         let witness = Arc::new(Witness::default());
         let mut tasks = JoinSet::new();
         tasks.spawn(witness.clone().serve(issuer_listener, Party::Issuer, issuer.clone()));
-        tasks.spawn(witness.clone().serve(downstream_listener, Party::Downstream, Arc::new(Downstream)));
+        let downstream = Arc::new(Downstream { origin: forge.downstream.clone() });
+        tasks.spawn(witness.clone().serve(downstream_listener, Party::Downstream, downstream));
         tasks.spawn(witness.clone().serve(attacker_listener, Party::Attacker, Arc::new(attacker::Host { forge })));
-        Ok(Self { issuer, authority, authority_file, witness, _tasks: tasks })
-    }
-}
 
-/// The downstream API is only a witness: it answers 200 whatever it is sent.
-struct Downstream;
-
-impl Mock for Downstream {
-    fn answer(&self, _: &Request, _: Peer<'_>) -> Option<Response> {
-        Some(reply(200, &json!({"ok": true})))
+        let mut stations = Vec::new();
+        for (name, hop) in &file.hops {
+            let (listener, port) = (bind(beside(0)).await?, Port::reserve()?);
+            let resource = format!("{}{}", listener.origin, hop.path.as_deref().unwrap_or("/mcp"));
+            let relay = Relay::new(name, &listener.origin, port.address(), witness.clone());
+            tasks.spawn(listener.serve(relay));
+            stations.push(Station { name: name.clone(), resource, client_id: format!("{CLIENT_ID}-{name}"), port });
+        }
+        let wants_certificate = file.svid() == Some(SvidKind::X509);
+        let caller_certificate = wants_certificate.then(|| authority.caller_certificate(None)).transpose()?;
+        Ok(Self { issuer, authority, authority_file, witness, caller_certificate, stations, _tasks: tasks })
     }
 }

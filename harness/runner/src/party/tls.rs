@@ -4,16 +4,22 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hopcheck_core::flow::delegation::workload::Svid;
+use hopcheck_core::forge::svid;
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+    SanType,
 };
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
 use tokio_rustls::TlsAcceptor;
 
 use super::keystore::write_whole;
 use crate::Error;
+
+const LOOPBACK: [&str; 2] = ["127.0.0.1", "localhost"];
 
 /// A CA that only our parties and the target trust.
 pub(crate) struct Authority {
@@ -71,7 +77,7 @@ impl Authority {
 
     /// A server certificate for loopback and for `names`, with its key.
     pub fn certify(&self, names: &[String]) -> Result<(Certificate, KeyPair), Error> {
-        self.certify_only([&["127.0.0.1".to_owned(), "localhost".to_owned()], names].concat())
+        self.certify_only([&LOOPBACK.map(str::to_owned), names].concat())
     }
 
     fn certify_only(&self, names: Vec<String>) -> Result<(Certificate, KeyPair), Error> {
@@ -81,6 +87,31 @@ impl Authority {
         parameters.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
         Ok((parameters.signed_by(&key, &self.issuer)?, key))
+    }
+
+    /// The X.509-SVID of the workload `id`, with its key. It names loopback too, so that a server can show it.
+    pub fn certify_workload(&self, id: &str, is_expired: bool) -> Result<(Certificate, KeyPair), Error> {
+        let mut parameters = CertificateParams::new(LOOPBACK.map(str::to_owned))?;
+        parameters.subject_alt_names.insert(0, SanType::URI(id.try_into()?));
+        parameters.distinguished_name.push(DnType::CommonName, "hopcheck test workload");
+        parameters.is_ca = IsCa::ExplicitNoCa;
+        parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        parameters.use_authority_key_identifier_extension = true;
+        if is_expired {
+            parameters.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        }
+        let key = KeyPair::generate()?;
+        Ok((parameters.signed_by(&key, &self.issuer)?, key))
+    }
+
+    /// A calling workload's client certificate, with any `fault` that a certificate can have.
+    pub fn caller_certificate(&self, fault: Option<Svid>) -> Result<Arc<CertifiedKey>, Error> {
+        let foreign = fault.filter(|fault| fault.is_foreign()).map(|_| Self::new(KeyPair::generate()?)).transpose()?;
+        let (id, is_expired) = (fault.map_or(svid::CALLER, Svid::id), fault == Some(Svid::Expired));
+        let (certificate, key) = foreign.as_ref().unwrap_or(self).certify_workload(id, is_expired)?;
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        Ok(CertifiedKey::from_der(vec![certificate.into()], key, &default_provider())?.into())
     }
 
     pub fn acceptors(&self, name: Option<&str>, address: IpAddr) -> Result<Acceptors, Error> {

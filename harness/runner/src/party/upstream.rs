@@ -216,6 +216,10 @@ impl Issuer {
         upstream.sessions.remove(&code).and_then(|session| session.tokens).inspect(|(token, _)| self.forget(token));
     }
 
+    pub(super) fn note_secret(&self, label: &'static str, secret: &str) {
+        self.upstream.lock().fresh.push((label, secret.to_owned()));
+    }
+
     /// Enters the tokens that it has issued since the last call.
     pub fn report(&self, ledger: &mut Ledger) {
         self.upstream.lock().fresh.drain(..).for_each(|(label, secret)| ledger.record(label, &secret));

@@ -76,7 +76,7 @@ impl Witness {
         listener.serve(Witnessed { origin, party, mock, witness: self }).await;
     }
 
-    fn record(&self, to: Party, label: String, mut request: Request, response: Option<Response>) {
+    pub(super) fn record(&self, to: Party, label: String, mut request: Request, response: Option<Response>) {
         request.body = request.body[..request.body.floor_char_boundary(KEPT_BYTES)].to_owned();
         let (from, purpose, goal) = (Party::Target, Purpose::Witness, Goal::Acknowledgement);
         let mut log = self.log.lock();
@@ -111,7 +111,7 @@ impl Witness {
 
     /// Whether the downstream API has been called since `mark`, or is called within `window`.
     pub async fn sees_effect(&self, mark: Mark, window: Duration) -> bool {
-        let seen = || self.since(mark).iter().any(|exchange| exchange.to == Party::Downstream);
+        let seen = || self.since(mark).iter().any(|exchange| exchange.is_effect());
         let watch = async {
             loop {
                 let arrival = self.arrival.notified();

@@ -1,7 +1,7 @@
 //! What a launched program prints.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
@@ -12,7 +12,19 @@ const LONGEST_LINE: u64 = 8 << 20;
 
 /// The end of a program's standard output and standard error, in the order that they arrived.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Output(Arc<Mutex<VecDeque<u8>>>);
+pub(crate) struct Output {
+    kept: Arc<Mutex<VecDeque<u8>>>,
+    tap: Arc<Mutex<Weak<Mutex<Vec<u8>>>>>,
+}
+
+/// All that is printed while this lasts, up to the length of the longest line.
+pub(crate) struct Tap(Arc<Mutex<Vec<u8>>>);
+
+impl Tap {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0.lock()).into_owned()
+    }
+}
 
 impl Output {
     pub(super) async fn collect(self, mut pipe: impl AsyncRead + Unpin) {
@@ -22,16 +34,26 @@ impl Output {
         }
     }
 
+    /// Begins a tap, which takes the place of any other.
+    pub fn tap(&self) -> Tap {
+        let tap = Arc::default();
+        *self.tap.lock() = Arc::downgrade(&tap);
+        Tap(tap)
+    }
+
     pub fn push(&self, bytes: &[u8]) {
+        if let Some(tap) = self.tap.lock().upgrade().filter(|tap| (tap.lock().len() as u64) < LONGEST_LINE) {
+            tap.lock().extend(bytes);
+        }
         let bytes = &bytes[bytes.len().saturating_sub(KEPT_OUTPUT)..];
-        let mut kept = self.0.lock();
+        let mut kept = self.kept.lock();
         let excess = (kept.len() + bytes.len()).saturating_sub(KEPT_OUTPUT);
         kept.drain(..excess);
         kept.extend(bytes);
     }
 
     pub fn tail(&self) -> String {
-        let mut kept = self.0.lock();
+        let mut kept = self.kept.lock();
         let is_cut = kept.len() == KEPT_OUTPUT;
         let text = String::from_utf8_lossy(kept.make_contiguous());
         // A line that was cut could begin with the second half of a secret, which redaction would miss.
@@ -41,7 +63,7 @@ impl Output {
     /// The tail, which is then forgotten.
     pub fn take(&self) -> String {
         let tail = self.tail();
-        self.0.lock().clear();
+        self.kept.lock().clear();
         tail
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::ops::Range;
 
 use hopcheck_core::target::TargetFile;
@@ -31,6 +31,10 @@ impl Port {
             }
         }
         Err(Error::Listen { address: (Ipv4Addr::LOCALHOST, 0).into(), source: last })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        (Ipv4Addr::LOCALHOST, self.number).into()
     }
 
     /// The target's endpoint on this port.

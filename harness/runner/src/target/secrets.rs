@@ -1,7 +1,7 @@
 //! The user's real secrets. A target that prints its configuration must not put them in a report.
 
 use hopcheck_core::ledger::Ledger;
-use hopcheck_core::target::TargetFile;
+use hopcheck_core::target::{Approval, TargetFile};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -9,19 +9,26 @@ use url::Url;
 pub(crate) fn enter_secrets(file: &TargetFile, ledger: &mut Ledger) {
     let inherited =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    for (name, value) in inherited.chain(file.env.clone()) {
+    let hops = file.hops.values().flat_map(|hop| hop.env.clone());
+    let headers = file.tenants.values().flat_map(|tenant| tenant.headers.clone());
+    for (name, value) in inherited.chain(file.env.clone()).chain(hops).chain(headers) {
         enter_one(&name, &value, ledger);
     }
-    let previous = std::iter::once("").chain(file.command.iter().map(String::as_str));
-    for (previous, word) in previous.zip(&file.command) {
+    let words = || file.command.iter().chain(file.hops.values().flat_map(|hop| &hop.command));
+    for (previous, word) in std::iter::once("").chain(words().map(String::as_str)).zip(words()) {
         enter_one(if previous.starts_with('-') && !word.starts_with('-') { previous } else { "" }, word, ledger);
         word.split_once('=').inspect(|(name, value)| enter_one(name, value, ledger));
     }
     file.url.as_ref().inspect(|url| enter_one("", url.as_str(), ledger));
     file.operations.values().flat_map(|operation| &operation.resource).for_each(|uri| enter_one("", uri, ledger));
     enter_sign_in_secrets(file, ledger);
-    let arguments = file.operations.values().map(|operation| &operation.arguments);
-    for members in arguments.chain([&file.token.claims, &file.token.other_user]) {
+    let arguments = file.operations.values().flat_map(|operation| [&operation.arguments, &operation.alternatives]);
+    let answers = file.operations.values().filter_map(|operation| match &operation.approval {
+        Some(Approval::Form(answer)) => Some(answer),
+        _ => None,
+    });
+    let tenants = file.tenants.values().flat_map(|tenant| [&tenant.arguments, &tenant.claims]);
+    for members in arguments.chain(answers).chain(tenants).chain([&file.token.claims, &file.token.other_user]) {
         enter_members(members, ledger);
     }
 }

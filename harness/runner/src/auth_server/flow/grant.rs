@@ -6,16 +6,15 @@ use hopcheck_core::flow::oauth::token::{Dpop as Usage, Given, Grant, Request};
 use hopcheck_core::forge::{Algorithm, KeyRing};
 use hopcheck_core::transcript::Party;
 use hopcheck_core::wire::jws::{Jws, thumbprint};
+use hopcheck_core::wire::oauth::TOKEN_EXCHANGE;
 use url::Url;
 
 use crate::auth_server::back_channel::{Call, Dpop, Tokens};
 use crate::auth_server::client::Client;
 use crate::auth_server::stage::{Stage, attackers_page, optional};
 use crate::browser::{Browser, Intent, Navigation, Until};
-use crate::mcp::served;
-use crate::player::{Halt, require, skip};
+use crate::player::{Halt, require, served, skip};
 
-pub(in crate::auth_server) const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 pub(super) const CLIENT_CREDENTIALS: &str = "client_credentials";
 const DEVICE_CODE: &str = "urn:ietf:params:oauth:grant-type:device_code";
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";

@@ -16,7 +16,6 @@ use hopcheck_core::flow::Flow;
 use hopcheck_core::oracle::oauth::KEY_SET;
 use hopcheck_core::transcript::Purpose;
 
-pub(super) use self::grant::TOKEN_EXCHANGE;
 use super::stage::Stage;
 use super::survey::read_metadata;
 use crate::player::{Halt, skip};

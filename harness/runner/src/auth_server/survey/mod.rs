@@ -8,6 +8,7 @@ use hopcheck_core::flow::oauth::ClientKind;
 use hopcheck_core::oracle::is_loopback;
 use hopcheck_core::transcript::Party;
 use hopcheck_core::wire::jws::Jws;
+use hopcheck_core::wire::oauth::TOKEN_EXCHANGE;
 use hopcheck_core::{Revision, Role};
 
 use self::diagnosis::Setback;
@@ -189,7 +190,7 @@ fn implemented(world: &World<'_>, server: &Server) -> Vec<String> {
         ("RFC 7592", has("registration")),
         ("RFC 7662", has("introspection")),
         ("RFC 8628", has("device_authorization")),
-        ("RFC 8693", server.supports("grant_types", super::flow::TOKEN_EXCHANGE)),
+        ("RFC 8693", server.supports("grant_types", TOKEN_EXCHANGE)),
         ("RFC 9068", Jws::parse(&token).is_some_and(|jws| jws.is_access_token())),
         ("RFC 9449", server.supported("dpop_signing_alg_values").is_some()),
     ];

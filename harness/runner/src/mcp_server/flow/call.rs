@@ -3,7 +3,7 @@
 //! The handshake deviates too. A server that ties a session to its first token would refuse any other token in it,
 //! good or bad, and so pass an attack that works in a session of the attacker's own.
 
-use hopcheck_core::flow::call::{Credentials as Presentation, Deviation, Given, Introspection, Path};
+use hopcheck_core::flow::call::{Credentials as Presentation, Deviation, Given, Introspection, Path, Scope};
 use hopcheck_core::flow::{Refusal, Script};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Purpose};
@@ -12,8 +12,9 @@ use url::Url;
 use super::discovery::WELL_KNOWN;
 use super::stage::Errand;
 use super::{Stage, credentials};
+use crate::delegation;
 use crate::mcp::Caller;
-use crate::player::{Halt, require};
+use crate::player::{Halt, require, skip};
 
 const NO_TOKEN: Deviation = Deviation::Credentials(Presentation::Absent);
 const IMPOSTOR: Deviation = Deviation::Introspection(Introspection::UntrustedCertificate);
@@ -51,6 +52,10 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
 
     stage.narrate(format!("{}{place} with {with}", errand.message.label));
     caller = caller.probing();
+    if deviation == Some(Deviation::Scope(Scope::ClaimedInText)) {
+        let operation = errand.operation.ok_or_else(|| skip("the request has no arguments"))?;
+        return delegation::claim_scope(stage, &mut caller, operation).await;
+    }
     let answer = caller.ask(&errand.message).await;
 
     let wants_challenge = rule.is_some() && matches!(deviation, Some(Deviation::Scope(_)));

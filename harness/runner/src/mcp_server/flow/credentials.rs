@@ -12,7 +12,7 @@ use url::Url;
 use super::discovery::WELL_KNOWN;
 use super::stage::Errand;
 use super::{Stage, scopes};
-use crate::mcp::Credentials;
+use crate::credentials::Credentials;
 use crate::player::{Halt, require};
 use crate::world::{Minted, Pass};
 
@@ -70,7 +70,7 @@ pub(super) fn deviant(
     if deviation != Deviation::Introspection(Introspection::UntrustedCertificate) {
         stage.recorder.tag(&token.text);
     }
-    Ok((Credentials::bearer(&token), description))
+    Ok((Credentials::of(&token), description))
 }
 
 /// Only RFC 9068 says which `typ` and which algorithm a server must take.
@@ -95,7 +95,7 @@ fn rescoped(
     ask: Ask,
 ) -> Result<(Credentials, String), Halt> {
     let (pass, description) = scopes::alter(stage, scope, pass, errand, ask)?;
-    Ok((Credentials::bearer(&stage.token(&pass)), description))
+    Ok((Credentials::of(&stage.token(&pass)), description))
 }
 
 fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result<Minted, Halt> {
@@ -124,20 +124,19 @@ fn introspected(stage: &Stage<'_>, answer: Introspection, pass: &Pass) -> Result
 }
 
 pub(super) fn present(how: Presentation, token: &Token) -> (Credentials, String) {
-    let in_query = |name| {
-        let credentials = Credentials { query: Some((name, token.text.clone())), ..Credentials::default() };
+    let in_query = |name: &str| {
+        let query = vec![(name.to_owned(), token.text.clone())];
+        let credentials = Credentials { query, headers: Headers::default(), ..Credentials::of(token) };
         (credentials, format!("a valid token in the query, as {name}"))
     };
-    let after = |scheme| {
-        (Credentials::authorization(format!("{scheme} {}", token.text)), format!("a valid token after `{scheme}`"))
-    };
+    let after = |scheme: String| (Credentials::under(&scheme, token), format!("a valid token after `{scheme}`"));
     let header = |value: String| (Credentials::authorization(&value), format!("Authorization: {value:?}"));
     match how {
         Presentation::Absent => (Credentials::default(), "no token".to_owned()),
         Presentation::InQuery => in_query("access_token"),
         Presentation::InQueryAsToken => in_query("token"),
-        Presentation::LowerCaseScheme => after("bearer"),
-        Presentation::UpperCaseScheme => after("BEARER"),
+        Presentation::LowerCaseScheme => after(Credentials::scheme(token).to_lowercase()),
+        Presentation::UpperCaseScheme => after(Credentials::scheme(token).to_uppercase()),
         Presentation::EmptyHeader => header(String::new()),
         Presentation::SchemeOnly => header("Bearer".to_owned()),
         Presentation::Basic => header(format!("Basic {}", STANDARD.encode("nobody:nothing"))),

@@ -10,7 +10,8 @@ use hopcheck_core::wire::outcome::Outcome;
 use indexmap::IndexSet;
 
 use super::Stage;
-use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::credentials::Credentials;
+use crate::mcp::{Caller, Message, Variant};
 use crate::player::{Halt, require};
 use crate::recorder::Recorder;
 

@@ -14,9 +14,11 @@ use hopcheck_core::wire::outcome::Outcome;
 
 use super::stage::Errand;
 use super::{Stage, credentials, scopes};
-use crate::mcp::{Credentials, Lifecycle, Message, Session, served};
+use crate::credentials::Credentials;
+use crate::delegation;
+use crate::mcp::{Lifecycle, Message, Session};
 use crate::party::now;
-use crate::player::{Halt, require};
+use crate::player::{Halt, require, served};
 use crate::world::{NEEDS_JWT, OTHER_CLIENT, Pass};
 
 /// The life of a token that is meant to lapse, in seconds.
@@ -80,7 +82,7 @@ fn brief_token(stage: &Stage<'_>, pass: &Pass) -> Token {
 
 /// Waits for the user's token to expire. A twin that the server has never seen tells a cache from clock skew.
 async fn lapse(stage: &Stage<'_>, given: Given, errand: &Errand<'_>, request: &Message) -> Result<(), Halt> {
-    let twin = Credentials::bearer(&brief_token(stage, &credentials::pass(stage, given.as_call(), errand)?));
+    let twin = Credentials::of(&brief_token(stage, &credentials::pass(stage, given.as_call(), errand)?));
     tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await;
     let answer = stage.caller(Party::User, twin).ask(request).await;
     require(!answer.is_served(), "the server allows more clock skew than this scenario waits for")
@@ -108,7 +110,7 @@ async fn cast(
     let pass = credentials::pass(stage, given.as_call(), errand)?;
     let own = if who == Who::LapsedToken { Rc::new(brief_token(stage, &pass)) } else { stage.token(&pass) };
     let (second, with) = stand_in(stage, who, &own, pass, errand, given.request).await?;
-    Ok((Credentials::bearer(&own), second, with))
+    Ok((Credentials::of(&own), second, with))
 }
 
 /// What `who` presents in place of the user's token `own`, and its description.
@@ -143,10 +145,13 @@ pub(super) async fn stand_in(
         Who::ExpiredToken => stage.tampered(&pass, Change::Expiry(Expiry::MinutesAgo))?,
         Who::ForeignToken => stage.tampered(&pass, Change::Audience(Audience::OtherResource))?,
         Who::LapsedToken => (own.clone().into(), "the same token, which has expired since".to_owned()),
-        Who::RefreshedToken => (
-            stage.world().issue(stage.world().draft(&pass.grant), pass.format, None).into(),
-            "the user's next token".to_owned(),
-        ),
+        Who::RefreshedToken => (stage.world().fresh_token(&pass).into(), "the user's next token".to_owned()),
+        Who::OtherTenant => {
+            let (name, _) = delegation::second_tenant(stage.file())?;
+            let mut namesake = stage.world().in_tenant(pass.clone(), name);
+            namesake.grant.identity["sub"] = pass.grant.identity["sub"].clone();
+            (stage.token(&namesake), format!("a valid token for the same sub in the tenant {name}"))
+        }
         Who::LowScope => {
             let (pass, description) = scopes::alter(stage, Scope::Unrelated, pass, errand, ask)?;
             (stage.token(&pass), description)
@@ -159,12 +164,12 @@ pub(super) async fn stand_in(
             return Ok((other_user(stage, pass).await?, "the valid token of another client's user".to_owned()));
         }
     };
-    Ok((Credentials::bearer(&token), description))
+    Ok((Credentials::of(&token), description))
 }
 
 /// A second user's credentials. Refusing them shows nothing unless they work on their own, so that is tried first.
 pub(super) async fn other_user(stage: &Stage<'_>, pass: Pass) -> Result<Credentials, Halt> {
-    let credentials = Credentials::bearer(&stage.token(&stage.other_users(pass)));
+    let credentials = Credentials::of(&stage.token(&stage.world().other_user(pass)));
     let answer = stage.caller(Party::OtherUser, credentials.clone()).ask(&stage.listing()).await;
     require(
         answer.outcome() != Outcome::Refused,

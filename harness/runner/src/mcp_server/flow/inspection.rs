@@ -10,9 +10,9 @@ use tokio::net::TcpStream;
 
 use super::Stage;
 use super::state::{handle_taker, start_task};
-use crate::mcp::{Caller, Lifecycle, Message, served};
+use crate::mcp::{Caller, Lifecycle, Message};
 use crate::mcp_server::profile::union;
-use crate::player::{Halt, require};
+use crate::player::{Halt, require, served};
 use crate::recorder::exchange;
 
 /// The user looks at everything, then a second user with the fewest scopes does, then the first again.
@@ -24,7 +24,7 @@ pub(super) async fn listing(stage: &Stage<'_>) -> Result<(), Halt> {
         stage.file().operations.values().flat_map(|operation| operation.scopes()),
     );
     let mut user = stage.caller(Party::User, stage.bearer(stage.profile.pass(all)));
-    let other_users = stage.profile.pass(stage.profile.base_scopes.clone()).map(|pass| stage.other_users(pass));
+    let other_users = stage.profile.pass(stage.profile.base_scopes.clone()).map(|pass| stage.world().other_user(pass));
 
     served(user.send(&Message::handshake(stage.variant)).await)?;
     look_around(stage, &user).await;
@@ -60,7 +60,7 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
             Identified::Tasks => Some(start_task(stage).await?.id),
             Identified::Handles => {
                 let (_, handle) = handle_taker(stage)?;
-                match stage.obtain(handle).await? {
+                match stage.obtain(handle, stage.profile.pass.as_ref()).await? {
                     Value::String(text) => Some(text),
                     other => Some(other.to_string()),
                 }

@@ -10,12 +10,14 @@ mod scopes;
 mod stage;
 mod state;
 mod transport;
+mod venue;
 
 use hopcheck_core::flow::Flow;
 
 pub(super) use self::discovery::explore;
 pub(super) use self::stage::Stage;
-use crate::player::{Halt, skip};
+use crate::delegation;
+use crate::player::Halt;
 
 pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
     match flow {
@@ -31,6 +33,6 @@ pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::Listing(_) => inspection::listing(stage).await,
         Flow::Identifiers(script) => inspection::identifiers(stage, script.given.of).await,
         Flow::Exposure(_) => inspection::exposure(stage).await,
-        _ => Err(skip("this flow is for another role")),
+        _ => delegation::play(stage, flow).await,
     }
 }

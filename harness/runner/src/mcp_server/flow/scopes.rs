@@ -6,9 +6,9 @@ use hopcheck_core::forge::claims::shortened;
 
 use super::Stage;
 use super::stage::Errand;
-use crate::mcp_server::profile::{UNRELATED_SCOPE, union};
+use crate::mcp_server::profile::union;
 use crate::player::{Halt, require, skip};
-use crate::world::Pass;
+use crate::world::{Pass, UNRELATED_SCOPE};
 
 /// `pass` with the scopes that the errand needs changed as `how` says, and its description.
 pub(super) fn alter(
@@ -60,7 +60,7 @@ pub(super) fn alter(
             pass.grant.scopes = Some(Vec::new());
             return Ok((pass, "a token whose scope is empty".to_owned()));
         }
-        Scope::Unrelated | Scope::FirstMissing | Scope::LastMissing | Scope::NotAsChallenged => {
+        Scope::Unrelated | Scope::ClaimedInText | Scope::FirstMissing | Scope::LastMissing | Scope::NotAsChallenged => {
             vec![UNRELATED_SCOPE.to_owned()]
         }
         Scope::Extended => near(&|scope| {

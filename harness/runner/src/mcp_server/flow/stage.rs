@@ -7,14 +7,15 @@ use hopcheck_core::Revision;
 use hopcheck_core::flow::call::Deviation;
 use hopcheck_core::flow::{Ask, OtherRevision};
 use hopcheck_core::forge::Token;
-use hopcheck_core::target::{Handle, Operation, TargetFile};
+use hopcheck_core::target::{Approval, Handle, Operation, TargetFile};
 use hopcheck_core::transcript::{Exchange, Party};
 use serde_json::{Value, json};
 
-use crate::mcp::{Caller, Credentials, Lifecycle, Message, Variant, served};
-use crate::mcp_server::profile::Profile;
-use crate::player::{Halt, require, skip};
-use crate::recorder::Recorder;
+use crate::credentials::Credentials;
+use crate::mcp::{Caller, Lifecycle, Message, Variant};
+use crate::mcp_server::profile::{Profile, with_scopes};
+use crate::player::{Halt, require, served, skip};
+use crate::recorder::{Recorder, Watch};
 use crate::world::{Minted, Pass, World};
 
 const NO_TOKENS: &str = "the server serves any caller, whatever the token";
@@ -49,7 +50,9 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn caller(&self, party: Party, credentials: Credentials) -> Caller<'a> {
-        Caller::new(self.recorder, self.variant, party, credentials)
+        let approval =
+            self.operation.or(self.file().default_operation()).and_then(|operation| operation.approval.as_ref());
+        Caller { elicits: approval.map(Approval::mode), ..Caller::new(self.recorder, self.variant, party, credentials) }
     }
 
     /// The user's pass for `operation`. A scenario about tokens cannot run on a server that ignores them.
@@ -77,7 +80,7 @@ impl<'a> Stage<'a> {
 
     /// A valid token for `pass`, or nothing on an open server that takes none of ours.
     pub(super) fn bearer(&self, pass: Option<Pass>) -> Credentials {
-        pass.map(|pass| Credentials::bearer(&self.token(&pass))).unwrap_or_default()
+        pass.map(|pass| Credentials::of(&self.token(&pass))).unwrap_or_default()
     }
 
     /// What the user presents for `operation`.
@@ -87,13 +90,6 @@ impl<'a> Stage<'a> {
 
     pub(super) fn user(&self, operation: Option<&Operation>) -> Caller<'a> {
         self.caller(Party::User, self.credentials(operation))
-    }
-
-    /// The same pass, for another user of the same client.
-    pub(super) fn other_users(&self, mut pass: Pass) -> Pass {
-        pass.grant.identity.insert("sub".to_owned(), json!("hopcheck-other-user"));
-        pass.grant.identity.extend(self.file().token.other_user.clone());
-        pass
     }
 
     /// Skips an attack without a token where it could show nothing that `access/no-token` does not.
@@ -217,17 +213,56 @@ impl<'a> Stage<'a> {
 
     /// The request for `operation`, with a fresh handle of the user's if it needs one.
     pub(super) async fn errand_for(&self, operation: &'a Operation) -> Result<Errand<'a>, Halt> {
-        let mut message = Message::operation(operation);
-        if let Some(handle) = &operation.handle {
-            message.params["arguments"][&handle.argument] = self.obtain(handle).await?;
-        }
-        Ok(Errand { message, operation: Some(operation) })
+        let ready = self.make_ready(operation, self.profile.pass.as_ref()).await?;
+        Ok(Errand { message: Message::operation(&ready), operation: Some(operation) })
     }
 
-    /// Has the user call the operation that hands out `handle`.
-    pub(super) async fn obtain(&self, Handle { from, pointer, .. }: &Handle) -> Result<Value, Halt> {
+    /// `operation`, with a fresh handle for whoever has the pass `owner` if it needs one.
+    pub(super) async fn make_ready(&self, operation: &Operation, owner: Option<&Pass>) -> Result<Operation, Halt> {
+        let mut ready = operation.clone();
+        if let Some(handle) = &operation.handle {
+            ready.arguments.insert(handle.argument.clone(), self.obtain(handle, owner).await?);
+        }
+        if operation.approval.is_some() && self.variant.lifecycle() != Lifecycle::Stateless {
+            require(
+                self.is_approvable(&ready, owner).await,
+                "the operation needs approval, which the server does not ask for in this revision",
+            )?;
+        }
+        Ok(ready)
+    }
+
+    /// Before 2026-07-28 a server needs a session to ask in, and many refuse the operation instead.
+    async fn is_approvable(&self, operation: &Operation, owner: Option<&Pass>) -> bool {
+        let message = Message::operation(operation);
+        if let Some(known) = self.variant.approvable.borrow().get(&message.label) {
+            return *known;
+        }
+        let recorder = Recorder::new(self.world(), Watch::FIRST);
+        let user = Caller::new(&recorder, self.variant, Party::User, self.as_owner(owner, operation));
+        let answer = user.probing().ask(&message).await;
+        let has_asked = recorder.trial().exchanges.iter().any(|exchange| exchange.open_elicitation().is_some());
+        let has_run =
+            answer.is_done() && (!operation.calls_downstream || recorder.await_effect(Watch::FIRST.window).await);
+        recorder.finish(false).await;
+        let is_approvable = has_asked || has_run || !answer.is_definite();
+        self.variant.approvable.borrow_mut().insert(message.label, is_approvable);
+        is_approvable
+    }
+
+    fn as_owner(&self, owner: Option<&Pass>, operation: &Operation) -> Credentials {
+        self.bearer(owner.map(|owner| with_scopes(owner, self.profile.scopes_for(Some(operation)))))
+    }
+
+    /// Has whoever has the pass `owner` call the operation that hands out `handle`.
+    pub(super) async fn obtain(
+        &self,
+        Handle { from, pointer, .. }: &Handle,
+        owner: Option<&Pass>,
+    ) -> Result<Value, Halt> {
         let source = &self.file().operations[from];
-        let answer = served(self.user(Some(source)).ask(&Message::operation(source)).await)?;
+        let answer =
+            served(self.caller(Party::User, self.as_owner(owner, source)).ask(&Message::operation(source)).await)?;
         let handle = answer.result().and_then(|result| result.pointer(pointer)).cloned();
         handle.ok_or_else(|| {
             let fault = Some(format!("nothing at {pointer}, where the target file looks for the handle"));

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::Stage;
 use super::follow_up::{other_user, stand_in};
 use super::stage::Errand;
-use crate::mcp::{Caller, Lifecycle, Message, served};
-use crate::player::{Halt, skip};
+use crate::mcp::{Caller, Lifecycle, Message, Variant};
+use crate::player::{Halt, served, skip};
 
 /// The first operation that takes a handle, and where that comes from.
 pub(super) fn handle_taker<'a>(stage: &Stage<'a>) -> Result<(&'a Operation, &'a Handle), Halt> {
@@ -34,14 +34,15 @@ pub(super) struct Task<'a> {
     user: Caller<'a>,
 }
 
+pub(super) fn supports_tasks(variant: &Variant, operation: &Operation) -> bool {
+    let tool = operation.tool.as_ref().and_then(|name| variant.tools.get(name));
+    tool.is_some_and(|tool| matches!(tool["execution"]["taskSupport"].as_str(), Some("optional" | "required")))
+}
+
 /// Has the user run the first tool that supports tasks as one.
 pub(super) async fn start_task<'a>(stage: &Stage<'a>) -> Result<Task<'a>, Halt> {
     stage.require_tasks()?;
-    let supports_tasks = |operation: &&Operation| {
-        let tool = operation.tool.as_ref().and_then(|name| stage.variant.tools.get(name));
-        tool.is_some_and(|tool| matches!(tool["execution"]["taskSupport"].as_str(), Some("optional" | "required")))
-    };
-    let operation = stage.file().operations.values().find(supports_tasks);
+    let operation = stage.file().operations.values().find(|operation| supports_tasks(stage.variant, operation));
     let operation =
         operation.ok_or_else(|| skip("name a tool that supports tasks under `[operations]` in the target file"))?;
 

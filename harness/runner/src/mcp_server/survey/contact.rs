@@ -11,7 +11,8 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::{default_request, diagnosis};
-use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::credentials::Credentials;
+use crate::mcp::{Caller, Message, Variant};
 use crate::mcp_server::flow::explore;
 use crate::mcp_server::profile::union;
 use crate::recorder::{Recorder, Watch, redirection};

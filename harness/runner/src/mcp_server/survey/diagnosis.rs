@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hopcheck_core::Revision;
 use hopcheck_core::transcript::{Exchange, Party};
+use hopcheck_core::wire::challenge::Challenge;
 
 use super::contact::Advertisement;
 use crate::party::Mark;
@@ -76,6 +77,11 @@ impl Setbacks {
             Cause::Token | Cause::ScopeOrClaims => token_refused(world, advertised),
             Cause::NothingThere | Cause::NotUnderstood => unspoken(world, pinned),
         };
+        if !world.file.dpop && Challenge::of(refusal, "dpop").is_some() {
+            diagnosis
+                .details
+                .insert(0, "If every call needs a DPoP-bound token, set `dpop = true` in the target file.".to_owned());
+        }
         let challenge = refusal.header("www-authenticate").map(|challenge| format!("WWW-Authenticate: {challenge}"));
         diagnosis.details.splice(0..0, [format!("{}.", refusal.account())].into_iter().chain(challenge));
         diagnosis

@@ -12,8 +12,10 @@ use url::Url;
 
 use super::diagnosis::{self, Step};
 use super::{Success, Survey, default_request};
-use crate::mcp::{Caller, Credentials, Lifecycle, Message, Session, Variant, served};
+use crate::credentials::Credentials;
+use crate::mcp::{Caller, Lifecycle, Message, Session, Variant};
 use crate::mcp_server::profile::union;
+use crate::player::served;
 use crate::recorder::{Recorder, Watch};
 
 /// The newest revision of each lifecycle, or the pinned one. HTTP+SSE often has a path of its own.

@@ -20,7 +20,8 @@ use self::contact::Advertisement;
 use self::diagnosis::Setbacks;
 use super::profile::{Profile, union, with_scopes};
 use crate::Plan;
-use crate::mcp::{Caller, Credentials, Message, Variant};
+use crate::credentials::Credentials;
+use crate::mcp::{Caller, Message, Variant};
 use crate::recorder::{Recorder, Watch};
 use crate::target::Diagnosis;
 use crate::world::{Pass, World};
@@ -113,7 +114,7 @@ impl Survey<'_> {
     }
 
     fn bearer(&self, pass: &Pass, scopes: Vec<String>) -> Credentials {
-        Credentials::bearer(&self.world.valid_token(&with_scopes(pass, scopes)))
+        Credentials::of(&self.world.valid_token(&with_scopes(pass, scopes)))
     }
 
     async fn profile(self, pass: Option<Pass>, success: Success) -> Profile {
@@ -123,10 +124,12 @@ impl Survey<'_> {
         };
         let mut variants = success.variants.clone();
         for variant in &mut variants {
+            variant.listing = success.request.listing();
             variant.is_open = self.suffice(variant, Credentials::default(), &success).await;
             let credentials = pass.as_ref().map(|pass| self.bearer(pass, self.every_scope())).unwrap_or_default();
             variant.has_room =
                 !variant.has_sessions || self.has_room(variant, &credentials, success.request.listing()).await;
+            variant.has_room &= !self.world.holder.nonce_rotates();
             variant.verifies_tokens = match &pass {
                 Some(pass) => !variant.is_open || !self.suffice(variant, self.forgery(pass), &success).await,
                 None => false,
@@ -138,10 +141,9 @@ impl Survey<'_> {
             base_scopes,
             offered_scopes: self.offered_scopes,
             challenged_scopes: self.advertised.challenged_scopes,
-            listing: success.request.listing(),
             is_pinned: self.pinned.is_some(),
             variants,
-            proven: success.proven,
+            proven: Variant { listing: success.request.listing(), ..success.proven },
         }
     }
 
@@ -189,6 +191,6 @@ impl Survey<'_> {
             Format::Opaque => Deviation::Malformed(Malformed::Random),
         };
         let minted = self.world.mint(&with_scopes(pass, self.every_scope()), Some(deviation));
-        Credentials::bearer(&minted.expect("the forgery suits the format").0)
+        Credentials::of(&minted.expect("the forgery suits the format").0)
     }
 }

@@ -12,13 +12,13 @@ use crate::world::{Pass, USER, World};
 /// The likeliest first. The target file's settings leave only those that fit them.
 pub(super) fn candidates(world: &World<'_>, advertised: &Advertisement) -> Vec<Pass> {
     let settings = &world.file.token;
-    let mut identity =
-        Map::from_iter([("sub".to_owned(), json!(USER)), ("client_id".to_owned(), json!("hopcheck-client"))]);
     if let Some(holdings) = world.holdings() {
+        let identity =
+            Map::from_iter([("sub".to_owned(), json!(USER)), ("client_id".to_owned(), json!("hopcheck-client"))]);
         let format = if Jws::parse(&holdings.user.text).is_some() { Format::Jwt } else { Format::Opaque };
         return vec![Pass { grant: Grant { identity, ..Grant::bare(Algorithm::Es256) }, format }];
     }
-    identity.extend(settings.claims.clone());
+    let identity = world.identity();
     let described = advertised.metadata["resource"].as_str().map(str::to_owned);
     let audiences =
         settings.audience.clone().map_or_else(|| union([world.identifier()], described), |audience| vec![audience]);

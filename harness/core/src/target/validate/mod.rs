@@ -1,5 +1,7 @@
 //! The rules of a target file that its types cannot express.
 
+mod delegation;
+
 use super::{Operation, TargetFile, placeholder};
 use crate::Role;
 use crate::catalog::Requirement;
@@ -49,21 +51,14 @@ pub(super) fn keys<'a>(role: Role, mut keys: impl Iterator<Item = &'a String>) -
     keys.try_for_each(|key| {
         let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == (role == Role::McpClient);
         let applies = applies && !(role == Role::AuthServer && key == "issuer");
+        let applies = applies && (role == Role::McpServer || !delegation::KEYS.contains(&key.as_str()));
         require(applies, &[key], &format!("`{key}` does not apply to the role `{role}`"))
     })
 }
 
 pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     location(file)?;
-    for (name, value) in &file.env {
-        require(
-            !name.is_empty() && !name.contains(['=', '\0']),
-            &["env", name],
-            "this cannot be the name of a variable",
-        )?;
-        placeholder::validate(value).map_err(|message| (vec!["env", name], message))?;
-    }
-    placeholders(file)?;
+    launch(file, &[], &file.command, &file.env)?;
     let rfcs: indexmap::IndexSet<&str> = Requirement::all().flat_map(Requirement::rfcs).collect();
     if let Some(rfc) = file.implements.iter().find(|rfc| !rfcs.contains(rfc.as_str())) {
         return Err((vec!["implements"], unknown("RFC", rfc, rfcs)));
@@ -81,6 +76,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     require(is_host, &["issuer", "host"], "expected a host name or an address, with no scheme or port")?;
     token(file)?;
     authorization(file)?;
+    delegation::settings(file)?;
     if let Some((name, _)) = file.operations.first().filter(|(_, first)| first.handle.is_some()) {
         return Err((
             vec!["operations", name, "handle"],
@@ -97,12 +93,26 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     file.operations.iter().try_for_each(|(name, declared)| operation(file, name, declared))
 }
 
-fn placeholders(file: &TargetFile) -> Result<(), Mistake<'_>> {
-    let in_command = file.command.iter().map(|word| (vec!["command"], word));
-    for (path, text) in in_command.chain(file.env.iter().map(|(name, text)| (vec!["env", name], text))) {
+/// The `command` and `env` of the table at `table`.
+fn launch<'a>(
+    file: &TargetFile,
+    table: &[&'a str],
+    command: &'a [String],
+    env: &'a indexmap::IndexMap<String, String>,
+) -> Result<(), Mistake<'a>> {
+    let variable = |name: &'a str| [table, &["env", name]].concat();
+    for (name, value) in env {
+        let is_usable = !name.is_empty() && !name.contains(['=', '\0']);
+        require(is_usable, &variable(name), "this cannot be the name of a variable")?;
+        placeholder::validate(value).map_err(|message| (variable(name), message))?;
+    }
+    let in_command = command.iter().map(|word| ([table, &["command"]].concat(), word));
+    for (path, text) in in_command.chain(env.iter().map(|(name, text)| (variable(name), text))) {
         for variable in placeholder::variables(text) {
             let (word, role) = (variable.placeholder(), file.role);
             require(variable.is_for(role), &path, &format!("the role `{role}` is not given `{{{word}}}`"))?;
+            let has_value = file.workload.is_some() || !variable.is_about_workloads();
+            require(has_value, &path, &format!("`{{{word}}}` needs a `[workload]` table"))?;
             let message =
                 format!("`{{{word}}}` changes with each trial, so a resident client finds it in each line's `env`");
             require(!(file.resident && path == ["command"] && variable.is_per_trial()), &path, &message)?;
@@ -133,6 +143,7 @@ fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
         ("path", file.path.is_some()),
         ("tls", file.tls),
         ("env", !file.env.is_empty()),
+        ("hops", !file.hops.is_empty()),
         ("start-timeout", file.start_timeout.is_some()),
     ];
     launch_only.into_iter().try_for_each(|(key, is_set)| {
@@ -142,15 +153,20 @@ fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
 
 fn token(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let token = &file.token;
-    for (table, claims) in [("claims", &token.claims), ("other-user", &token.other_user)] {
+    let users = [(vec!["token", "claims"], &token.claims), (vec!["token", "other-user"], &token.other_user)];
+    let tenants = file.tenants.iter().map(|(name, tenant)| (vec!["tenants", name, "claims"], &tenant.claims));
+    for (table, claims) in users.into_iter().chain(tenants) {
         for name in claims.keys() {
             let advice = match name.as_str() {
                 "aud" => "set `token.audience` instead",
                 name if name == token.scope_claim() => "set `token.scopes` instead",
+                name if [&file.tenant_claim, &file.grant_claim].into_iter().flatten().any(|claim| claim == name) => {
+                    "leave it out"
+                }
                 "iss" | "exp" | "nbf" | "iat" | "jti" => "leave it out",
                 _ => continue,
             };
-            return Err((vec!["token", table, name], format!("scenarios change `{name}` themselves; {advice}")));
+            return Err(([&table[..], &[name]].concat(), format!("scenarios change `{name}` themselves; {advice}")));
         }
     }
     let is_other = token.other_user.get("sub").is_none_or(|sub| Some(sub) != token.claims.get("sub"));
@@ -214,6 +230,13 @@ fn operation<'a>(file: &'a TargetFile, name: &'a str, operation: &'a Operation) 
         let message =
             "the marker must be text that the request does not hold, or an error that quotes the request would show it";
         require(!sent.to_string().contains(marker.as_str()), &at("marker"), message)?;
+    }
+    require(operation.approval.is_some() || !operation.single_use, &at("single-use"), "this needs an `approval`")?;
+    for (argument, value) in &operation.alternatives {
+        let (place, names) = (["operations", name, "alternatives", argument], operation.arguments.keys());
+        let usual = operation.arguments.get(argument);
+        require(usual.is_some(), &place, &unknown("argument", argument, names.map(String::as_str)))?;
+        require(usual != Some(value), &place, "this is the value in `arguments`; give another")?;
     }
     let Some(handle) = &operation.handle else { return Ok(()) };
     let at = |key| ["operations", name, "handle", key];

@@ -1,7 +1,11 @@
 //! Everything around the target that lasts for the whole run.
 
+mod people;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,7 +17,8 @@ use hopcheck_core::flow::call::{Deviation, Introspection};
 use hopcheck_core::forge::header::OwnKey;
 use hopcheck_core::forge::{Algorithm, Draft, Forge, Grant, Token, Unfit};
 use hopcheck_core::ledger::{Ledger, unique};
-use hopcheck_core::target::TargetFile;
+use hopcheck_core::target::{Nodes, TargetFile};
+use hopcheck_core::transcript::Headers;
 use hopcheck_core::wire::jws::Jws;
 use hopcheck_core::wire::oauth::Parameters;
 use parking_lot::Mutex;
@@ -21,18 +26,19 @@ use serde_json::Value;
 use tempfile::TempDir;
 use url::Url;
 
+pub(crate) use self::people::{OTHER_CLIENT, USER};
+use crate::credentials::Holder;
 use crate::holdings::Holdings;
 use crate::http::Network;
 use crate::party::{Parties, now};
-use crate::target::Port;
+use crate::target::{Output, Port};
 use crate::{Error, Plan};
 
 /// A token is reused for this many seconds. The times in tokens are ten minutes or more away from now.
 const REUSE: u64 = 120;
 
-pub(crate) const USER: &str = "hopcheck-user";
-pub(crate) const OTHER_CLIENT: &str = "hopcheck-other-client";
-
+/// A scope that no server knows.
+pub(crate) const UNRELATED_SCOPE: &str = "hopcheck:unrelated";
 pub(crate) const NEEDS_JWT: Unfit = Unfit("this needs a JWT, and the server takes opaque tokens");
 
 /// What a valid token is made from.
@@ -42,6 +48,17 @@ pub(crate) struct Pass {
     pub format: Format,
 }
 
+impl Pass {
+    /// Takes the confirmation `method` out of `cnf`, and `cnf` too if that was its only one.
+    pub fn unbind(&mut self, method: &str) {
+        self.grant.identity.retain(|name, value| {
+            let Some(methods) = value.as_object_mut().filter(|_| name == "cnf") else { return true };
+            methods.shift_remove(method);
+            !methods.is_empty()
+        });
+    }
+}
+
 type Recipe = (Pass, Option<Deviation>);
 /// A token and its description.
 pub(crate) type Minted = (Rc<Token>, String);
@@ -49,46 +66,68 @@ pub(crate) type Minted = (Rc<Token>, String);
 /// The parties, the network and the secrets of one run.
 pub(crate) struct World<'a> {
     pub file: &'a TargetFile,
+    /// The folder that the target file's paths are relative to.
+    pub folder: &'a Path,
     /// The target's endpoint.
     pub resource: Url,
     pub parties: Parties,
     pub network: Network,
     pub ledger: Mutex<Ledger>,
+    pub holder: Holder,
+    /// The headers that name the default caller's workload and tenant.
+    pub passport: Headers,
+    /// What the launched programs print.
+    pub output: Output,
+    /// Held by the one trial that may have effects.
+    pub floor: Arc<tokio::sync::Mutex<()>>,
     tokens: Mutex<HashMap<(Recipe, u64), Minted>>,
     holdings: RefCell<Option<Holdings>>,
     started: Instant,
     scratch: TempDir,
-    _port: Option<Port>,
+    _ports: Vec<Port>,
 }
 
 impl<'a> World<'a> {
     pub async fn new(plan: &Plan<'a>) -> Result<Self, Error> {
         let file = plan.file;
-        let (resource, port) = match &file.url {
-            Some(url) => (url.clone(), None),
-            None => {
-                let port = Port::reserve()?;
-                (port.endpoint(file), Some(port))
+        let launched = if file.url.is_none() { file.nodes.count() } else { 0 };
+        let ports = (0..launched).map(|_| Port::reserve()).collect::<Result<Vec<_>, _>>()?;
+        let resource = file.url.clone().unwrap_or_else(|| ports[0].endpoint(file));
+        let mut nodes = Vec::from_iter(ports.iter().map(Port::address));
+        if let Nodes::Listed(addresses) = &file.nodes {
+            for address in addresses {
+                let found = tokio::net::lookup_host(address).await.and_then(|found| {
+                    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| io::ErrorKind::NotFound.into())
+                });
+                nodes.push(found.map_err(|source| Error::Node { address: address.clone(), source })?);
             }
-        };
+        }
         // An authorization server's `url` or `path` is its issuer's, and it may guard a resource beside that.
         let resource = resource.join("/mcp").ok().filter(|_| file.role == Role::AuthServer).unwrap_or(resource);
         let scratch = crate::scratch()?;
         let mut ledger = Ledger::default();
         let parties = Parties::start(file, plan.folder, scratch.path(), &mut ledger).await?;
-        let network = Network::new(plan, &resource, &parties.authority)?;
-        Ok(Self {
+        let network = Network::new(plan, &resource, nodes, &parties)?;
+        let mut world = Self {
             file,
+            folder: plan.folder,
             resource,
             parties,
             network,
             ledger: ledger.into(),
+            holder: Holder::new(),
+            passport: Headers::default(),
+            output: Output::default(),
+            floor: Arc::default(),
             tokens: Mutex::default(),
             holdings: RefCell::default(),
             started: Instant::now(),
             scratch,
-            _port: port,
-        })
+            _ports: ports,
+        };
+        world.passport = world.passport_for(file.tenants.values().next(), None);
+        world.prepare_sign_in();
+        Ok(world)
     }
 
     pub fn forge(&self) -> &Arc<Forge> {
