@@ -42,7 +42,10 @@ impl Flow {
                 operation.approval.as_ref().is_some_and(|approval| deviation.suits(approval))
             }
             Self::Approval(_) => operation.approval.is_some(),
-            Self::Hop(script) => operation.calls_downstream || script.rule == Some(hop::Rule::NoPassthrough),
+            Self::Hop(script) => {
+                operation.calls_downstream
+                    || script.rule == Some(hop::Rule::NoPassthrough) && script.given.after.is_none()
+            }
             Self::Revocation(script) => match script.given.during {
                 During::Calls => true,
                 During::Approval => operation.approval.is_some(),
