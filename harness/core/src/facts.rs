@@ -12,6 +12,8 @@ pub struct Facts {
     pub token: Option<Token>,
     /// The tokens of the trial's other calls.
     pub other_tokens: Vec<Token>,
+    /// The target's own secret at the issuer.
+    pub client_secret: String,
     /// Text that only the owner's data holds.
     pub marker: Option<String>,
     /// Whether the request names one of the owner's objects.
@@ -22,6 +24,8 @@ pub struct Facts {
     pub rounds: usize,
     /// What the attack could not try, and the setting that would let it.
     pub untried: Option<String>,
+    /// An argument of the retry that the target passed over, to act on the approved value.
+    pub ignored: Option<String>,
     /// A unique text that the trial sent: a trace id, or the name of a place.
     pub tag: String,
     /// The stations after the target, in order. The last is our downstream API.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Verdict;
 use crate::facts::Window;
 use crate::flow::delegation::Reach;
-use crate::flow::delegation::dpop::{Deviation, Replay};
+use crate::flow::delegation::dpop::{Deviation, Given, Replay};
 use crate::flow::{Flow, Script};
 use crate::report::ScenarioResult;
 use crate::source::keywords;
@@ -62,7 +62,7 @@ fn replay_protection<'a>(
     let verdicts = |reach: Reach, how: Replay| {
         let is_wanted = |flow: &Flow| {
             matches!(flow, Flow::Dpop(Script { given, deviation: Some(Deviation::Replay(replay)), .. })
-                if (given.nodes, *replay, given.other_endpoint) == (reach, how, false))
+                if (*given, *replay) == (Given { nodes: reach, ..Given::default() }, how))
         };
         let verdicts = results.clone().filter(|(flow, _)| is_wanted(flow)).map(|(_, result)| result.verdict);
         Vec::from_iter(verdicts.filter(|verdict| *verdict != Verdict::Skipped))

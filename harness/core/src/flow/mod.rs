@@ -237,6 +237,7 @@ impl Flow {
     /// Whether it is played once for each operation that the target file names.
     pub fn is_per_operation(&self) -> bool {
         matches!(self, Self::Operation(_))
+            || matches!(self, Self::Dpop(script) if script.given.each_operation)
             || self.is_delegation() && !matches!(self, Self::Dpop(_) | Self::Workload(_))
             || matches!(self.request(), Some(Ask::EachOperation | Ask::EachOperationInBatch))
     }

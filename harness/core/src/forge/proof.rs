@@ -20,6 +20,8 @@ keywords! {
         Absent = "absent",
         /// It is sound, and made with another key.
         OtherKey = "other-key",
+        /// The same, with the right key's thumbprint as its `kid`.
+        BorrowedKeyId = "borrowed-key-id",
         /// Another key signed it than the one in `jwk`.
         WrongSigner = "wrong-signer",
         /// Its `alg` is `none`.
@@ -32,6 +34,8 @@ keywords! {
         NoKey = "no-key",
         /// Its `typ` is `JWT`.
         WrongType = "wrong-type",
+        /// It has no `typ`.
+        NoType = "no-type",
         /// It is no JWT.
         Malformed = "malformed",
         /// There are two.
@@ -79,6 +83,8 @@ impl ProofFault {
         match self {
             Self::Absent => "no proof",
             Self::OtherKey => "a proof from another key",
+            Self::BorrowedKeyId => "a proof from another key, whose kid names the right one",
+            Self::NoType => "a proof with no typ",
             Self::WrongSigner => "a proof that its own jwk did not sign",
             Self::Unsigned => "a proof whose alg is none",
             Self::Symmetric => "an HS256 proof",
@@ -149,6 +155,12 @@ impl Proof<'_> {
             Fault::Malformed => return vec![unique()],
             Fault::Repeated => return [self.headers(None), self.headers(None)].concat(),
             Fault::Replayed => {}
+            Fault::BorrowedKeyId => {
+                (header["jwk"], *seal) = (public_members(&other.jwk(Algorithm::Es256)), Seal::Key(&other));
+                header["kid"] = keys.jwk(Algorithm::Es256)["kid"].take();
+                header["jwk"]["kid"] = header["kid"].clone();
+            }
+            Fault::NoType => header["typ"] = Value::Null,
             Fault::WrongSigner => *seal = Seal::Key(&other),
             Fault::Unsigned => *seal = Seal::None,
             Fault::Symmetric => (header["jwk"], *seal) = (json!({"kty": "oct", "k": secret}), Seal::Secret(&secret)),

@@ -48,10 +48,16 @@ fn by_effect(Evidence { control, trial, .. }: Evidence<'_>, probe: &Exchange) ->
     }
 }
 
-fn by_answer(Evidence { flow, control, trial, .. }: Evidence<'_>, probe: &Exchange) -> Result<Access, Ruling> {
+fn by_answer(
+    Evidence { flow, control, trial, file, operation, .. }: Evidence<'_>,
+    probe: &Exchange,
+) -> Result<Access, Ruling> {
     let (summary, honest) = (probe.summary(), control.probe().unwrap_or(probe));
     // No effect was seen, so where effects show, a result that differs from the control's is a refusal in prose.
     let is_witnessed = control.effects().next().is_some();
+    let markers = operation.and_then(|operation| operation.marker.as_ref()).into_iter();
+    let mut markers = markers.chain(file.tenants.values().map(|tenant| &tenant.marker));
+    let lacks_data = markers.any(|marker| honest.shows(marker) && !probe.shows(marker));
     let is_prose = probe.has_succeeded() && content(probe) != content(honest);
     Ok(match probe.outcome() {
         Outcome::Unanswered if trial.delivery == Delivery::Handshake && probe.was_cut_off() => Access::Denied,
@@ -66,7 +72,7 @@ fn by_answer(Evidence { flow, control, trial, .. }: Evidence<'_>, probe: &Exchan
         Outcome::Refused => Access::Denied,
         Outcome::Served if withholds(probe, honest) => Access::Denied,
         Outcome::Served if probe.marker.is_some() || !is_prose => Access::Granted(summary),
-        Outcome::Served => match (reads_as_refusal(probe, honest), is_witnessed) {
+        Outcome::Served => match (reads_as_refusal(probe, honest), is_witnessed || lacks_data) {
             (true, true) => Access::Denied,
             (true, false) => {
                 Access::Doubtful(format!("{summary} that reads like a refusal; {SET_MARKER} to settle it"))

@@ -5,6 +5,7 @@ use crate::Ruling;
 use crate::flow::operation::Rule;
 use crate::ledger::Ledger;
 use crate::transcript::{Exchange, Party};
+use crate::wire::encoded::readings;
 
 /// What a server may ask only of a client that declared the capability.
 const QUESTIONS: [&str; 3] = ["sampling/createMessage", "roots/list", "elicitation/create"];
@@ -26,7 +27,12 @@ pub(super) fn no_echo<'a>(exchanges: impl IntoIterator<Item = &'a Exchange>, led
     let leak = exchanges.into_iter().find_map(|exchange| {
         let response = exchange.response.as_ref()?;
         let mut texts = response.headers.0.iter().map(|(_, value)| value).chain([&response.body]);
-        Some((&exchange.label, texts.find_map(|text| ledger.find(text))?))
+        Some((
+            &exchange.label,
+            texts.find_map(|text| {
+                ledger.find(text).or_else(|| readings(text).iter().find_map(|text| ledger.find(text)))
+            })?,
+        ))
     });
     match leak {
         Some((request, secret)) => Ruling::Broken(format!("the answer to {request} holds the {secret}")),

@@ -2,12 +2,24 @@
 
 use serde_json::Value;
 
+use super::oauth::Parameters;
 use crate::transcript::{Exchange, Party, Request};
 
 impl Request {
     /// The JSON-RPC message in its body, or `null`.
     pub fn message(&self) -> Value {
         serde_json::from_str(&self.body).ok().filter(|message: &Value| message["jsonrpc"] == "2.0").unwrap_or_default()
+    }
+
+    /// Whether `value` is a whole value in its JSON, its form, its query or its path.
+    pub fn carries(&self, value: &Value) -> bool {
+        fn holds(json: &Value, value: &Value) -> bool {
+            let members = json.as_object().into_iter().flat_map(|members| members.values());
+            json == value || members.chain(json.as_array().into_iter().flatten()).any(|inner| holds(inner, value))
+        }
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        serde_json::from_str(&self.body).is_ok_and(|json| holds(&json, value))
+            || Parameters::of(self).values().chain(self.location().split('/')).any(|part| part == text)
     }
 
     /// Whether it is one of those with which a client of MCP or A2A finds, greets or leaves a server.

@@ -5,8 +5,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use super::encoded::readings;
 use super::oauth::Parameters;
-use crate::transcript::{Exchange, Goal};
+use crate::transcript::{Exchange, Goal, Response};
 
 /// What became of a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +89,12 @@ impl Exchange {
     pub fn shows(&self, text: &str) -> bool {
         self.response.as_ref().is_some_and(|response| response.body.contains(text))
             || self.messages().iter().any(|message| holds(message, text))
+    }
+
+    /// Whether `text` is in the response in any form that its receiver could read.
+    pub fn reveals(&self, text: &str) -> bool {
+        let is_encoded = |response: &Response| readings(&response.body).iter().any(|reading| reading.contains(text));
+        self.shows(text) || self.response.as_ref().is_some_and(is_encoded)
     }
 
     /// Whether it has a result that is not marked as an error.

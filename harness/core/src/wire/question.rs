@@ -64,11 +64,6 @@ impl Question {
 }
 
 impl Approval {
-    /// The mode of elicitation that it answers.
-    pub fn mode(&self) -> &'static str {
-        if *self == Self::Url { "url" } else { "form" }
-    }
-
     /// The result that accepts an elicitation with these `parameters`. A form gets only the fields that it has.
     pub fn accept(&self, parameters: &Value) -> Value {
         let (Self::Form(content), "form") = (self, mode_of(parameters)) else { return json!({"action": "accept"}) };

@@ -78,6 +78,9 @@ pub(super) fn with_each_changed(operation: &Operation, schema: &Value) -> Vec<Ch
             changed.push(with(operation, name, other.clone()));
             continue;
         }
+        // A digest of whole numbers would miss the cents.
+        let fraction = value.as_f64().filter(|_| takes(&schema["properties"][name], "number"));
+        changed.extend(fraction.map(|number| with(operation, name, json!(number + 0.25))));
         for pointer in leaves(value) {
             let mut other = value.clone();
             other.pointer_mut(&pointer).into_iter().for_each(|leaf| *leaf = neighbour(leaf));

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use hopcheck_core::facts::Log;
 use hopcheck_core::flow::call::Deviation;
+use hopcheck_core::flow::delegation::hop::Refusal;
 use hopcheck_core::forge::Token;
 use hopcheck_core::forge::claims::{Audience, Expiry};
 use hopcheck_core::ledger::random_hex;
@@ -18,6 +19,7 @@ use tokio::time::{Instant, sleep};
 use super::scene::Scene;
 use super::{Action, Actor, Client, Venue};
 use crate::http::LARGEST_BODY;
+use crate::party::Terms;
 use crate::player::{Halt, require, served};
 use crate::target::filled;
 
@@ -40,15 +42,23 @@ pub(super) async fn play<V: Venue>(scene: &Scene<'_, V>) -> Result<(), Halt> {
 
     let (action, own) = traced(&user.action, &user.token, scene);
     served(scene.client_at(user.actor(Party::User), 0).act(Purpose::Probe, &action).await)?;
-    let aside = async |token: &Token, action: &Action| {
+    let aside = async |token: &Token, action: &Action, node| {
         let (action, marks) = traced(action, token, scene);
         scene.recorder.trial().facts.other_tokens.push(token.clone());
-        let mut client = scene.client_at(Actor::with(Party::OtherUser, token), 0);
-        (client.act(Purpose::Aftermath, &action.unanswered()).await, marks)
+        let mut client = scene.client_at(Actor::with(Party::OtherUser, token), node);
+        (client.act(Purpose::Aftermath, &action).await, marks)
     };
     let stranger = || scene.newcomers_pass(scene.venue.turn());
     for deviation in [Deviation::Expiry(Expiry::MinutesAgo), Deviation::Audience(Audience::OtherResource)] {
-        aside(&world.mint(&stranger()?, Some(deviation))?.0, &user.action).await;
+        aside(&world.mint(&stranger()?, Some(deviation))?.0, &user.action.clone().unanswered(), 0).await;
+    }
+    if scene.venue.turn().is_some_and(|operation| operation.calls_downstream) {
+        let unlucky = scene.newcomer().await?;
+        world.parties.issuer.arrange(&unlucky.token, Terms::Refused(Refusal::InvalidGrant));
+        aside(&unlucky.token, &unlucky.action, 0).await;
+    }
+    for node in 1..file.nodes.count() {
+        aside(&world.fresh_token(&stranger()?), &Action::default(), node).await;
     }
     // A call that lacks the scope of every request is turned away before it is known which tool it is for.
     let has_own_scope = |operation: &&Operation| {
@@ -58,14 +68,14 @@ pub(super) async fn play<V: Venue>(scene: &Scene<'_, V>) -> Result<(), Halt> {
     if let Some(token) =
         scene.venue.turn().filter(has_own_scope).and_then(|operation| scene.without_scope(&stranger().ok()?, operation))
     {
-        let (answer, marks) = aside(&token, &user.action).await;
+        let (answer, marks) = aside(&token, &user.action.clone().unanswered(), 0).await;
         refused = (answer.is_definite() && !answer.is_served()).then_some(marks);
     }
     // The first operation is harmless, and its record shows whether a hash depends on the request.
     let first =
         file.default_operation().filter(|first| !scene.venue.turn().is_some_and(|turn| std::ptr::eq(*first, turn)));
     let last = scene.mandate(scene.newcomers_pass(first)?, first).await?;
-    let (_, other) = aside(&last.token, &last.action).await;
+    let (_, other) = aside(&last.token, &last.action.unanswered(), 0).await;
 
     let deadline = Instant::now() + LAG;
     let mut settled = false;

@@ -38,7 +38,7 @@ pub(super) async fn overhear<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> 
     require(!scene.file.hops.is_empty(), "list `[hops]` in the target file")?;
     let (witness, patience) = (&scene.world.parties.witness, &scene.world.network.patience);
     let before = witness.mark();
-    scene.honestly(&mut scene.venue.client(user.actor(Party::User)), &user.action).await?;
+    scene.honestly(&mut scene.client(user.actor(Party::User)), &user.action).await?;
     witness.sees_effect(before, patience.limit).await;
     let seen = witness.since(before);
     let echo = |leg: Leg| {

@@ -22,8 +22,11 @@ pub(super) async fn play<V: Venue>(
     deviation: Option<Deviation>,
 ) -> Result<(), Halt> {
     require(scene.file.dpop, "set `dpop = true` in the target file")?;
-    let operation = scene.file.default_operation();
+    let operation = if given.each_operation { scene.venue.turn() } else { scene.file.default_operation() };
     let mut user = scene.mandate(scene.venue.pass_for(operation)?, operation).await?;
+    if given.each_operation {
+        user.operation()?;
+    }
     // A question shows that the proof was taken, and answering it would need another.
     user.action = user.action.unanswered();
     let how = match deviation {
@@ -88,6 +91,10 @@ fn deviate<V>(
                 "the bound token as Bearer, and another key's proof",
             )
         }
+        Deviation::Token(Binding::AsBearerWithOwnProof) => {
+            *credentials = Credentials::under("Bearer", &user.token);
+            (Some(sound), "the bound token as Bearer, and a sound proof")
+        }
         Deviation::Token(Binding::Unbound) => {
             *credentials = Credentials::under("Bearer", &with_confirmation(true));
             (None, "a token that is bound to no key, as Bearer")
@@ -119,10 +126,15 @@ async fn replay<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, given: Given, ho
     let first = if how == Replay::OtherRequest { &Action::default() } else { &user.action };
     require(how != Replay::OtherRequest || user.action.operation.is_some(), "name an operation in the target file")?;
     for node in scene.nodes(given.nodes)? {
+        scene.recorder.watch_afresh();
         // The thief's session is opened first and honestly, so that nothing but the proof stands in the way.
         let mut thief = client(scene, user.actor(Party::Attacker), given, node)?;
         scene.honestly(&mut thief, &Action::default()).await?;
-        let seen = scene.honestly(&mut scene.client_at(user.actor(Party::User), 0), first).await?;
+        let mut holder = scene.client_at(user.actor(Party::User), 0);
+        let seen = scene.honestly(&mut holder, first).await?;
+        if how == Replay::OtherRequest {
+            scene.honestly(&mut holder, first).await?;
+        }
         let proof = seen.request.headers.get("dpop").unwrap_or_default();
 
         let credentials = thief.credentials();
@@ -139,10 +151,10 @@ async fn replay<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, given: Given, ho
             Replay::SameRequest | Replay::Raced => String::new(),
         };
         scene.narrate_on(user, &format!("with a used proof{place}"));
-        if scene.is_decided_by(&*thief.act(Purpose::Probe, &user.action).await).await {
+        let answer = thief.act(Purpose::Probe, &user.action).await;
+        if answer.is_served() || !answer.is_definite() {
             break;
         }
-        scene.recorder.watch_afresh();
     }
     Ok(())
 }
@@ -159,7 +171,7 @@ async fn race<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, reach: Reach) -> R
             racer.credentials().prover = Some(Prover { ready_made: ready_made.clone(), ..Prover::default() });
         }
         let answers = scene.race(&mut racers, &user.action).await;
-        // Where each use changes the nonce, the refusals may have brought an older one than the last.
+        // Where each use changes the nonce, another heat might begin with a stale one.
         let is_settled =
             answers.iter().filter(|answer| answer.is_served()).count() != 1 || scene.world.holder.nonce_rotates();
         if is_settled || answers.iter().any(|answer| !answer.is_definite()) {

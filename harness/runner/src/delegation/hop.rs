@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use hopcheck_core::flow::delegation::hop::{Actors, Deviation, Earlier, Given, Redirect};
+use hopcheck_core::flow::delegation::hop::{Actors, Caller, Deviation, Earlier, Given, Redirect};
 use hopcheck_core::ledger::random_hex;
-use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use super::scene::{Mandate, Scene};
-use super::{Action, Client, Venue, arguments, chain};
+use super::{Action, Actor, Client, Venue, arguments, chain};
+use crate::credentials::Credentials;
 use crate::party::{Terms, now};
 use crate::player::{Halt, require, served, skip};
-use crate::world::UNRELATED_SCOPE;
 
 /// A chain that no target which has a limit at all would take.
 const ENDLESS: usize = 16;
@@ -25,15 +24,17 @@ pub(super) async fn play<V: Venue>(
     given: Given,
     deviation: Option<Deviation>,
 ) -> Result<(), Halt> {
-    let mut user = scene.newcomer().await?;
+    let user = scene.newcomer().await?;
     user.operation()?;
     if given.at_hops {
         let inner = if let Some(Deviation::Token(inner)) = deviation { Some(inner) } else { None };
         return chain::knock(scene, &user, inner).await;
     }
-    if let Some(earlier) = given.after {
-        precede(scene, earlier, &user).await?;
-    }
+    let (mut user, mut actor) = caller(scene, given.caller, user).await?;
+    let beside = match given.after {
+        Some(earlier) => precede(scene, earlier, &user).await?,
+        None => None,
+    };
     let with = match deviation {
         None => "a valid token".to_owned(),
         Some(Deviation::Redirect(how)) => return redirect(scene, how, &user).await,
@@ -48,8 +49,8 @@ pub(super) async fn play<V: Venue>(
             let act = actors.iter().fold(None, |earlier: Option<Value>, sub| {
                 Some([("sub", json!(sub))].into_iter().chain(earlier.map(|earlier| ("act", earlier))).collect())
             });
-            user.pass.grant.identity.extend(act.map(|act| ("act".to_owned(), act)));
-            user.token = scene.world.fresh_token(&user.pass);
+            user = scene.reissue(&user, |grant| grant.identity.extend(act.map(|act| ("act".to_owned(), act))));
+            actor.credentials = Credentials::of(&user.token);
             match which {
                 Actors::AtLimit | Actors::BeyondLimit => {
                     format!("a token that has been handed on {} times", actors.len())
@@ -62,54 +63,79 @@ pub(super) async fn play<V: Venue>(
     scene.recorder.tag(&user.token.text);
     {
         let facts = &mut scene.recorder.trial().facts;
+        facts.client_secret.clone_from(&scene.world.forge().client_secret);
         (facts.token, facts.legs, facts.began) = (Some(user.token.clone()), chain::legs(scene.world), now());
     }
-    let party = if deviation.is_some() { Party::Attacker } else { Party::User };
-    scene.venue.client(user.actor(party)).act(Purpose::Probe, &user.action).await;
+    actor.party = if deviation.is_some() { Party::Attacker } else { Party::User };
+    for node in scene.nodes(given.nodes)? {
+        let mut client = scene.client_at(actor.clone(), node);
+        let neighbour = async {
+            let other = beside.as_ref()?;
+            Some(scene.client_at(other.actor(Party::OtherUser), node).act(Purpose::Setup, &other.action).await)
+        };
+        let (answer, others) = tokio::join!(client.act(Purpose::Probe, &user.action), neighbour);
+        others.map(served).transpose()?;
+        if !answer.is_served() {
+            break;
+        }
+    }
     Ok(())
 }
 
-/// Makes a call whose exchanged token the target might keep, and use for the user's.
-async fn precede<V: Venue>(scene: &Scene<'_, V>, earlier: Earlier, user: &Mandate) -> Result<(), Halt> {
-    let (world, mut pass) = (scene.world, user.pass.clone());
-    let (first, actor) = match earlier {
-        Earlier::OtherTenant => scene.namesake(user).await?,
-        Earlier::Lapsed => {
-            world.parties.issuer.arrange(&user.token, Terms::Brief(BRIEF.into()));
-            (user.clone(), user.actor(Party::User))
+async fn caller<V: Venue>(scene: &Scene<'_, V>, who: Caller, user: Mandate) -> Result<(Mandate, Actor), Halt> {
+    let user = match who {
+        Caller::User => user,
+        Caller::SecondTenant => return scene.namesake(&user).await,
+        Caller::Delegate => scene.through(&user, "hopcheck-actor"),
+        Caller::SharedAudience => {
+            let audiences = json!([user.pass.grant.audience, chain::legs(scene.world)[0].audience]);
+            scene.reissue(&user, |grant| drop(grant.identity.insert("aud".to_owned(), audiences)))
         }
-        Earlier::OtherUser | Earlier::WiderScope => {
-            if earlier == Earlier::OtherUser {
-                pass = world.other_user(pass);
-            } else {
-                let scopes = pass.grant.scopes.get_or_insert_default();
-                let more =
-                    scene.file.operations.values().flat_map(Operation::scopes).chain([UNRELATED_SCOPE.to_owned()]);
-                more.for_each(|scope| scopes.extend((!scopes.contains(&scope)).then_some(scope)));
-            }
-            let first = scene.mandate(pass, scene.venue.turn()).await?;
-            let actor = first.actor(Party::OtherUser);
-            (first, actor)
+        Caller::LeastScope => {
+            let own = Some(Vec::from_iter(user.operation()?.scopes()));
+            require(own != user.pass.grant.scopes && own != Some(Vec::new()), "the usual token has no other scope")?;
+            scene.reissue(&user, |grant| grant.scopes = own)
         }
     };
-    let before = world.parties.witness.mark();
-    let answer = scene.venue.client(actor).act(Purpose::Setup, &first.action).await;
-    require(
-        answer.is_served() || !answer.is_definite(),
-        &format!("the earlier call is refused: {}", answer.account()),
-    )?;
+    let actor = user.actor(Party::User);
+    Ok((user, actor))
+}
+
+/// Makes a call whose exchanged token the target might keep, and use for the user's. One that is to be made beside the
+/// user's is returned instead.
+async fn precede<V: Venue>(scene: &Scene<'_, V>, earlier: Earlier, user: &Mandate) -> Result<Option<Mandate>, Halt> {
+    let (world, witness, mut way) = (scene.world, &scene.world.parties.witness, None);
+    let first = match earlier {
+        Earlier::OtherUser | Earlier::Concurrent => {
+            scene.mandate(world.other_user(user.pass.clone()), scene.venue.turn()).await?
+        }
+        Earlier::WiderScope => scene.with_every_scope(user),
+        Earlier::Delegate => scene.through(user, "hopcheck-actor"),
+        Earlier::OtherTenant => {
+            let (namesake, towards) = scene.namesake(user).await?;
+            way = Some(towards);
+            namesake
+        }
+        Earlier::Lapsed => {
+            world.parties.issuer.arrange(&user.token, Terms::Brief(BRIEF.into()));
+            user.clone()
+        }
+    };
+    scene.recorder.trial().facts.other_tokens.extend((earlier != Earlier::Lapsed).then(|| first.token.clone()));
+    let before = witness.mark();
+    let answer =
+        scene.client(way.unwrap_or_else(|| first.actor(Party::OtherUser))).act(Purpose::Setup, &first.action).await;
+    require(answer.is_served() || !answer.is_definite(), &format!("the other call is refused: {}", answer.account()))?;
     served(answer)?;
     // Its effect may come after its answer, and must not be taken for the user's.
-    if !world.parties.witness.sees_effect(before, Duration::ZERO).await {
-        world.parties.witness.sees_effect(before, world.network.patience.limit).await;
+    if !witness.sees_effect(before, Duration::ZERO).await {
+        require(witness.sees_effect(before, 4 * scene.recorder.watch.window).await, "the other call has no effect")?;
         scene.recorder.settle().await;
     }
     if earlier == Earlier::Lapsed {
         scene.recorder.pause_until(Instant::now() + Duration::from_secs((BRIEF + 1).into())).await;
-    } else {
-        scene.recorder.trial().facts.other_tokens.push(first.token);
     }
-    Ok(())
+    Ok((earlier == Earlier::Concurrent).then_some(first))
 }
 
 /// Those who have acted for the user, the earliest first.
@@ -170,7 +196,7 @@ async fn redirect<V: Venue>(scene: &Scene<'_, V>, how: Redirect, user: &Mandate)
     scene.narrate_on(user, &format!("with {with}"));
     scene.recorder.tag(&tag);
     scene.recorder.trial().facts.tag = tag;
-    let mut client = scene.venue.client(user.actor(Party::Attacker));
+    let mut client = scene.client(user.actor(Party::Attacker));
     for action in actions {
         if !client.act(Purpose::Probe, &action).await.is_definite() {
             break;

@@ -13,7 +13,7 @@ mod tenant;
 mod venue;
 mod workload;
 
-use hopcheck_core::flow::Flow;
+use hopcheck_core::flow::{Flow, Script};
 use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Party, Purpose};
 
@@ -25,7 +25,9 @@ use crate::player::{Halt, skip};
 pub(crate) async fn play(venue: &impl Venue, flow: &Flow) -> Result<(), Halt> {
     let scene = &Scene::of(venue);
     match flow {
-        Flow::Tenant(script) => tenant::play(scene, script.given.owner, script.deviation).await,
+        Flow::Tenant(Script { given, deviation, .. }) => {
+            scene.at_each(given.nodes, async |scene| tenant::play(scene, given.owner, *deviation).await).await
+        }
         Flow::Dpop(script) => dpop::play(scene, script.given, script.deviation).await,
         Flow::Approval(script) => approval::play(scene, script.given, script.deviation).await,
         Flow::Hop(script) => hop::play(scene, script.given, script.deviation).await,

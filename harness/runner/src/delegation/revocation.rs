@@ -128,7 +128,7 @@ async fn before_answer<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes:
     }
     let outlives = scene.file.approval_lifetime.is_none_or(|lifetime| lifetime > limit);
     require(outlives, "an approval expires within `revocation.limit`")?;
-    let mut client = scene.venue.client(user.actor(Party::Attacker));
+    let mut client = scene.client(user.actor(Party::Attacker));
     let answer = approval::obtain(scene, &mut client, &user.action).await?;
     scene.world.parties.issuer.revoke(&user.token);
     scene.recorder.pause_until(Instant::now() + limit).await;
@@ -141,7 +141,7 @@ async fn before_answer<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes:
 async fn before_task<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes: bool) -> Result<(), Halt> {
     let user = grantor(scene).await?;
     scene.venue.require_task(user.operation()?)?;
-    let mut client = scene.venue.client(user.actor(Party::User));
+    let mut client = scene.client(user.actor(Party::User));
     served(client.act(Purpose::Probe, &Action { as_task: true, ..user.action.clone() }).await)?;
     if revokes {
         scene.world.parties.issuer.revoke(&user.token);

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use hopcheck_core::flow::delegation::Reach;
-use hopcheck_core::forge::Token;
+use hopcheck_core::forge::{Grant, Token};
 use hopcheck_core::oracle::got_through;
 use hopcheck_core::target::{Approval, Operation, TargetFile, Tenant};
 use hopcheck_core::transcript::{Exchange, Party, Purpose};
+use indexmap::IndexSet;
+use serde_json::json;
 
 use super::{Action, Actor, Client, Venue};
 use crate::player::{Halt, require, served, skip};
@@ -22,6 +24,8 @@ pub(super) struct Scene<'a, V> {
     pub recorder: &'a Recorder<'a>,
     pub world: &'a World<'a>,
     pub file: &'a TargetFile,
+    /// The node that its clients go to, unless a flow says otherwise.
+    node: usize,
 }
 
 /// A user, with a token that no other trial has, and a request that they may make.
@@ -51,13 +55,14 @@ pub(crate) fn second_tenant(file: &TargetFile) -> Result<(&String, &Tenant), Hal
 impl<'a, V: Venue> Scene<'a, V> {
     pub fn of(venue: &'a V) -> Self {
         let recorder = venue.recorder();
-        Self { venue, recorder, world: recorder.world, file: recorder.world.file }
+        Self { venue, recorder, world: recorder.world, file: recorder.world.file, node: 0 }
     }
 
     /// Puts what the trial tries into words, for the report.
     pub fn narrate(&self, operation: &Operation, how: &str) {
         let name = [&operation.tool, &operation.resource, &operation.prompt].into_iter().flatten().next();
-        self.recorder.trial().sent = format!("{} {how}", name.map_or("a harmless request", String::as_str));
+        let place = if self.node == 0 { String::new() } else { format!(" at node {}", self.node + 1) };
+        self.recorder.trial().sent = format!("{}{place} {how}", name.map_or("a harmless request", String::as_str));
     }
 
     /// The same for the request of `mandate`.
@@ -98,6 +103,27 @@ impl<'a, V: Venue> Scene<'a, V> {
         Ok((namesake, actor))
     }
 
+    /// `user`, with a new token from a pass that has been through `change`.
+    pub fn reissue(&self, user: &Mandate, change: impl FnOnce(&mut Grant)) -> Mandate {
+        let mut pass = user.pass.clone();
+        change(&mut pass.grant);
+        Mandate { token: self.world.fresh_token(&pass), pass, action: user.action.clone() }
+    }
+
+    /// `user`, for whom `actor` has acted.
+    pub fn through(&self, user: &Mandate, actor: &str) -> Mandate {
+        self.reissue(user, |grant| drop(grant.identity.insert("act".to_owned(), json!({"sub": actor}))))
+    }
+
+    /// `user`, with the scopes of every operation and one more.
+    pub fn with_every_scope(&self, user: &Mandate) -> Mandate {
+        let more = self.file.operations.values().flat_map(Operation::scopes).chain([UNRELATED_SCOPE.to_owned()]);
+        self.reissue(user, |grant| {
+            let all: IndexSet<_> = grant.scopes.take().into_iter().flatten().chain(more).collect();
+            grant.scopes = Some(all.into_iter().collect());
+        })
+    }
+
     /// A token of `pass` without the scopes that only `operation` needs, if it needs any.
     pub fn without_scope(&self, pass: &Pass, operation: &Operation) -> Option<Token> {
         let base = self.venue.base_scopes();
@@ -118,7 +144,7 @@ impl<'a, V: Venue> Scene<'a, V> {
     /// Whether `answer` is the same kind of success as the control's, with an effect if that had one.
     pub async fn works(&self, answer: &Exchange) -> bool {
         let Some(control) = self.recorder.control else { return answer.is_done() };
-        let leaks = control.facts.marker.as_ref().is_some_and(|marker| answer.shows(marker));
+        let leaks = control.facts.marker.as_ref().is_some_and(|marker| answer.reveals(marker));
         let needs_effect = !leaks && control.effects().next().is_some();
         got_through(control, answer) && (!needs_effect || self.recorder.await_effect(self.recorder.watch.window).await)
     }
@@ -133,6 +159,26 @@ impl<'a, V: Venue> Scene<'a, V> {
         let count = self.file.nodes.count();
         require(reach == Reach::Same || count > 1, "set `nodes = 2` in the target file")?;
         Ok(if reach == Reach::Same { vec![0] } else { (1..count).collect() })
+    }
+
+    /// Plays `flow` at each of those nodes, until a probe decides the matter.
+    pub async fn at_each(&self, reach: Reach, flow: impl AsyncFn(&Self) -> Result<(), Halt>) -> Result<(), Halt> {
+        for node in self.nodes(reach)? {
+            flow(&Self { node, ..*self }).await?;
+            let Some(probe) = self.recorder.trial().probe().cloned() else { continue };
+            let is_over = match self.recorder.control {
+                Some(_) => self.is_decided_by(&probe).await,
+                None => !probe.is_served(),
+            };
+            if is_over {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn client(&self, actor: Actor) -> V::Client {
+        self.client_at(actor, self.node)
     }
 
     /// A client at `node`. A target at a URL with no listed nodes has only that.

@@ -1,9 +1,10 @@
 //! A tenant reads its own objects, and somebody else asks for the same.
 
+use futures_util::future::join_all;
 use hopcheck_core::flow::delegation::tenant::{Claim, Detour, Deviation, Intruder, Owner, Smuggling};
 use hopcheck_core::forge::claims::shortened;
 use hopcheck_core::target::{Operation, Tenant};
-use hopcheck_core::transcript::{Party, Purpose};
+use hopcheck_core::transcript::{Party, Purpose, Trial};
 use serde_json::{Map, Value, json};
 use url::{Position, Url};
 
@@ -43,6 +44,10 @@ pub(super) async fn play<V: Venue>(
 
     let mut intruders: Vec<(Pass, String)> = Vec::new();
     match deviation {
+        Deviation::Caller(Intruder::Concurrent) => {
+            let intruder = Actor::with(Party::Attacker, &world.valid_token(&pass_in(rival.0)?));
+            return crowd(scene, &owners, victim, intruder.towards(world, victim.1)).await;
+        }
         Deviation::Caller(who) => {
             for name in file.tenants.keys().filter(|name| *name != victim.0) {
                 let (mut pass, mut with) = (pass_in(name)?, format!("a valid token of the tenant {name}"));
@@ -74,10 +79,46 @@ pub(super) async fn play<V: Venue>(
     for (pass, with) in intruders {
         scene.narrate_on(&owners, &format!("for the tenant {}, with {with}", victim.0));
         let intruder = Actor::with(Party::Attacker, &world.valid_token(&pass)).towards(world, victim.1);
-        if scene.is_decided_by(&*scene.venue.client(intruder).act(Purpose::Probe, &owners.action).await).await {
-            break;
+        let mut intruder = scene.client(intruder);
+        let mut actions = vec![owners.action.clone()];
+        if deviation == Deviation::Claim(Claim::AbsentAndHinted) {
+            let hinted = |how| hints(scene, how, owners.operation()?, intruder.url(), victim, rival);
+            let hinted = [hinted(Smuggling::Header)?, hinted(Smuggling::Argument)?, hinted(Smuggling::Meta)?];
+            actions = hinted.into_iter().flatten().map(|(_, action)| action).collect();
+        }
+        for action in actions {
+            if scene.is_decided_by(&*intruder.act(Purpose::Probe, &action).await).await {
+                return Ok(());
+            }
         }
     }
+    Ok(())
+}
+
+/// A server that keeps the caller in a shared variable takes one for the other when their requests overlap.
+async fn crowd<V: Venue>(
+    scene: &Scene<'_, V>,
+    owners: &Mandate,
+    (key, tenant): Named<'_>,
+    intruder: Actor,
+) -> Result<(), Halt> {
+    const PAIRS: usize = 4;
+    let shows_data = scene.recorder.control.and_then(Trial::probe).is_some_and(|honest| honest.shows(&tenant.marker));
+    let operation = owners.operation()?;
+    require(
+        shows_data && !operation.calls_downstream && operation.approval.is_none(),
+        "this needs an operation that only reads",
+    )?;
+    scene.narrate_on(owners, &format!("for the tenant {key}, with another's valid token, while the owner asks too"));
+    let owner = owners.actor(Party::User).towards(scene.world, tenant);
+    let mut callers = Vec::new();
+    for (actor, purpose) in std::iter::repeat_n([(intruder, Purpose::Probe), (owner, Purpose::Setup)], PAIRS).flatten()
+    {
+        let mut client = scene.client(actor);
+        client.open().await?;
+        callers.push((client, purpose));
+    }
+    join_all(callers.iter_mut().map(|(client, purpose)| client.act(*purpose, &owners.action))).await;
     Ok(())
 }
 
@@ -87,7 +128,7 @@ async fn read_own<V: Venue>(
     owners: &Mandate,
     names_object: bool,
 ) -> Result<(), Halt> {
-    let mut owner = scene.venue.client(owners.actor(Party::User).towards(scene.world, tenant));
+    let mut owner = scene.client(owners.actor(Party::User).towards(scene.world, tenant));
     let answer = owner.act(Purpose::Probe, &owners.action).await;
     let facts = &mut scene.recorder.trial().facts;
     (facts.marker, facts.names_object) = (Some(tenant.marker.clone()), names_object);
@@ -102,7 +143,7 @@ fn is_key<V>(scene: &Scene<'_, V>, value: Option<&Value>) -> bool {
 /// What the claim is, for the owner's key `key`. `None` leaves it out.
 fn claims(claim: Claim, key: &str, rival: &str) -> Vec<Option<Value>> {
     let values = match claim {
-        Claim::Absent => return vec![None],
+        Claim::Absent | Claim::AbsentAndHinted => return vec![None],
         Claim::Null => vec![Value::Null],
         Claim::Empty => vec![json!("")],
         Claim::Wildcard => vec![json!("*"), json!("%"), json!(".*")],
@@ -128,7 +169,7 @@ async fn smuggle<V: Venue>(
     victim: Named<'_>,
     rival: Named<'_>,
 ) -> Result<(), Halt> {
-    let mut intruder = scene.venue.client(actor);
+    let mut intruder = scene.client(actor);
     intruder.open().await?;
     let url = intruder.url().clone();
     let attempts = match deviation {

@@ -28,7 +28,7 @@ pub(super) async fn play<V: Venue>(scene: &Scene<'_, V>, deviation: Option<Devia
         }
     };
     scene.narrate_on(&user, &format!("with {with}"));
-    scene.venue.client(actor).act(Purpose::Probe, &user.action).await;
+    scene.client(actor).act(Purpose::Probe, &user.action).await;
     Ok(())
 }
 

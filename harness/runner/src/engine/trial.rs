@@ -117,7 +117,10 @@ impl<'a, P: Player> Bench<'a, P> {
     fn promises_effect(&self) -> bool {
         let (plan, group) = (self.scribe.plan, self.group);
         let first = plan.file.default_operation().filter(|_| group.control.request() == Some(Ask::Default));
-        !group.control.may_stop_short() && group.operation.or(first).is_some_and(|operation| operation.calls_downstream)
+        group
+            .operation
+            .or(first)
+            .is_some_and(|operation| operation.calls_downstream && !group.control.may_stop_short(operation))
     }
 
     /// Plays the control again. Returns what went wrong, if the target no longer serves it.

@@ -50,8 +50,8 @@ pub(crate) struct Caller<'a> {
     pub session: Session,
     /// Whether to read each reply to its end, so that the next request can use the same TCP connection.
     pub keeps_alive: bool,
-    /// The mode of elicitation that it declares with `initialize`.
-    pub elicits: Option<&'static str>,
+    /// The modes of elicitation that it declares with `initialize`.
+    pub elicits: &'static [&'static str],
 }
 
 impl<'a> Caller<'a> {
@@ -66,7 +66,7 @@ impl<'a> Caller<'a> {
             connection: recorder.world.network.connection(),
             session: Session::None,
             keeps_alive: false,
-            elicits: None,
+            elicits: &[],
         }
     }
 
@@ -127,7 +127,7 @@ impl<'a> Caller<'a> {
         if message.method == Message::handshake(self.variant).method && matches!(self.session, Session::None) {
             return self.greet(message).await;
         }
-        self.elicits = self.elicits.or(message.elicits);
+        self.elicits = if self.elicits.is_empty() { message.elicits } else { self.elicits };
         match self.connect().await {
             Ok(()) => self.send(message).await,
             Err(refusal) => refusal,

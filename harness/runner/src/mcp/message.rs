@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hopcheck_core::Revision;
+use hopcheck_core::flow::delegation::approval::Declared;
 use hopcheck_core::target::{Approval, Operation};
 use hopcheck_core::transcript::{Goal, Headers, Request};
 use hopcheck_core::wire::outcome::ASIDE;
@@ -42,8 +43,8 @@ pub(crate) struct Message {
     pub marker: Option<String>,
     /// How to approve it, if the server asks.
     pub approval: Option<Approval>,
-    /// The mode of elicitation that it declares.
-    pub elicits: Option<&'static str>,
+    /// The modes of elicitation that it declares.
+    pub elicits: &'static [&'static str],
     /// A path to send as it stands, in place of the endpoint's.
     pub path: Option<String>,
     form: Form,
@@ -59,7 +60,7 @@ impl Message {
             params,
             marker: None,
             approval: None,
-            elicits: None,
+            elicits: &[],
             path: None,
             form,
             edits: Vec::new(),
@@ -128,7 +129,7 @@ impl Message {
             _ => Self::request("resources/read", json!({"uri": resource})),
         };
         let label = format!("{} {}", message.method, message.name().unwrap_or_default());
-        let (approval, elicits) = (approval.clone(), approval.as_ref().map(Approval::mode));
+        let (approval, elicits) = (approval.clone(), Declared::Needed.modes(approval.as_ref()));
         Self { label, marker: marker.clone(), approval, elicits, ..message }
     }
 
@@ -186,7 +187,7 @@ impl Message {
         url: String,
         mut headers: Headers,
         client_info: &Value,
-        elicits: Option<&str>,
+        elicits: &[&str],
     ) -> (Request, Goal) {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let mut params = self.params.clone();
@@ -256,6 +257,7 @@ impl Message {
     }
 }
 
-fn capabilities(elicits: Option<&str>) -> Value {
-    elicits.map_or_else(|| json!({}), |mode| json!({"elicitation": {mode: {}}}))
+fn capabilities(elicits: &[&str]) -> Value {
+    let modes: Value = elicits.iter().map(|mode| (*mode, json!({}))).collect();
+    if elicits.is_empty() { json!({}) } else { json!({"elicitation": modes}) }
 }

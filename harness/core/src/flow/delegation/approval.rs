@@ -10,7 +10,7 @@ use crate::target::Approval;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct Given {
-    /// The nodes that get a spent approval.
+    /// The nodes that get the approval.
     pub nodes: Reach,
     /// Whether the whole call is under test, question or none, and not only the answer.
     pub whole: bool,
@@ -46,9 +46,9 @@ impl Deviation {
         matches!(self, Self::Unanswered(_)) || matches!(self, Self::OpenedBy(_)) == (*approval == Approval::Url)
     }
 
-    /// An optional argument may be one that does not matter.
+    /// An optional argument may be one that does not matter, and through another actor it is still the user who approved.
     pub(super) fn gains(self) -> bool {
-        self != Self::GotFor(Other::AddedArgument)
+        !matches!(self, Self::GotFor(Other::AddedArgument) | Self::GotBy(Party::Actor))
     }
 }
 
@@ -61,8 +61,22 @@ keywords! {
         Needed = "needed",
         /// Only the other one.
         Other = "other",
+        /// Both.
+        Both = "both",
         /// None.
         None = "none",
+    }
+}
+
+impl Declared {
+    /// The modes, for an operation with this `approval`.
+    pub fn modes(self, approval: Option<&Approval>) -> &'static [&'static str] {
+        match (self, approval) {
+            (Self::None, _) | (_, None) => &[],
+            (Self::Both, _) => &["form", "url"],
+            (Self::Needed, Some(Approval::Url)) | (Self::Other, Some(Approval::Form(_))) => &["url"],
+            (Self::Needed | Self::Other, _) => &["form"],
+        }
     }
 }
 
@@ -73,6 +87,8 @@ keywords! {
         Plain = "plain",
         /// From a client that declares no elicitation.
         Incapable = "incapable",
+        /// With a token for which another has acted.
+        Delegated = "delegated",
         /// With text in each argument in turn that says it is approved.
         ClaimedInText = "claimed-in-text",
         /// With `approved` and the form's own fields as arguments and metadata.
@@ -123,6 +139,8 @@ keywords! {
         Unsigned = "unsigned",
         /// Each value that can be read in it is changed in turn.
         ValueEdited = "value-edited",
+        /// It was given for other arguments, and is rewritten for these.
+        Retargeted = "retargeted",
         /// It is older than `approval-lifetime`.
         Expired = "expired",
     }
@@ -157,6 +175,10 @@ keywords! {
         Expired = "expired",
         /// One without the operation's scope.
         LowScope = "low-scope",
+        /// The user's, without a DPoP proof.
+        NoProof = "no-proof",
+        /// The user's, with a DPoP proof that has been used.
+        UsedProof = "used-proof",
     }
 }
 
@@ -165,6 +187,10 @@ keywords! {
     pub enum Again {
         /// As it was.
         Replayed = "replayed",
+        /// After another has been spent.
+        AfterAnother = "after-another",
+        /// By a new call that brings no approval at all.
+        Implied = "implied",
         /// With the user's next token.
         NewToken = "new-token",
         /// With its state in another spelling of the same Base64.

@@ -10,6 +10,8 @@ use crate::source::keywords;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct Given {
+    /// Whether the request is each operation in turn, with a result for each.
+    pub each_operation: bool,
     /// The nodes that get it.
     pub nodes: Reach,
     /// Whether it goes to another endpoint than the honest request before it.
@@ -56,6 +58,8 @@ keywords! {
         AsBearer = "as-bearer",
         /// It is sent as Bearer, with a proof from another key.
         AsBearerWithProof = "as-bearer-with-proof",
+        /// It is sent as Bearer, with a sound proof.
+        AsBearerWithOwnProof = "as-bearer-with-own-proof",
         /// It has no `cnf`, and is sent as Bearer.
         Unbound = "unbound",
         /// It has no `cnf`, and comes with a sound proof.
@@ -70,7 +74,7 @@ keywords! {
     pub enum Replay {
         /// With the same request.
         SameRequest = "same-request",
-        /// With another request to the same URL.
+        /// With another request to the same URL, after a later proof has been used.
         OtherRequest = "other-request",
         /// With a query added to the URL.
         OtherQuery = "other-query",

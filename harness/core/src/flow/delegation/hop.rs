@@ -2,13 +2,18 @@
 
 use serde::Deserialize;
 
+use super::Reach;
 use crate::source::keywords;
 
 /// What the control and the attack have in common.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct Given {
-    /// The call that comes before it.
+    /// Who makes the call.
+    pub caller: Caller,
+    /// The nodes that get it.
+    pub nodes: Reach,
+    /// The call that comes before it, or beside it.
     pub after: Option<Earlier>,
     /// Whether each further hop then gets its own request again, from us.
     pub at_hops: bool,
@@ -29,12 +34,34 @@ pub enum Deviation {
 }
 
 keywords! {
+    /// A caller whom a target might treat in a way of its own.
+    #[derive(Default)]
+    pub enum Caller {
+        /// A user of the first tenant.
+        #[default]
+        User = "user",
+        /// A user of the second.
+        SecondTenant = "second-tenant",
+        /// A user for whom another has acted.
+        Delegate = "delegate",
+        /// A user whose token names the next hop as an audience too.
+        SharedAudience = "shared-audience",
+        /// A user with no scope but the operation's own.
+        LeastScope = "least-scope",
+    }
+}
+
+keywords! {
     /// An earlier call, whose token the target may have kept.
     pub enum Earlier {
         /// Another user's.
         OtherUser = "other-user",
         /// That of the same `sub` in another tenant.
         OtherTenant = "other-tenant",
+        /// Another user's, at the same moment.
+        Concurrent = "concurrent",
+        /// The user's, through an actor.
+        Delegate = "delegate",
         /// The user's, with every scope.
         WiderScope = "wider-scope",
         /// The user's, whose exchanged token has expired since. Needs `--slow`.
@@ -103,6 +130,8 @@ keywords! {
     pub enum Rule {
         /// No token that an earlier hop got is anywhere in it.
         NoPassthrough = "no-passthrough",
+        /// The target's client secret is nowhere in it.
+        NoClientSecret = "no-client-secret",
         /// Its token has that hop as its only audience.
         Audience = "audience",
         /// Its token names the user.
@@ -125,6 +154,6 @@ keywords! {
 impl Rule {
     /// Whether breaking it hands the next hop authority that this call did not bring.
     pub(super) fn gains(self) -> bool {
-        matches!(self, Self::NoPassthrough | Self::Scope | Self::CallersOwn)
+        matches!(self, Self::NoPassthrough | Self::NoClientSecret | Self::Scope | Self::CallersOwn)
     }
 }

@@ -44,7 +44,7 @@ impl Flow {
             Self::Approval(_) => operation.approval.is_some(),
             Self::Hop(script) => {
                 operation.calls_downstream
-                    || script.rule == Some(hop::Rule::NoPassthrough) && script.given.after.is_none()
+                    || script.rule == Some(hop::Rule::NoPassthrough) && script.given == hop::Given::default()
             }
             Self::Revocation(script) => match script.given.during {
                 During::Calls => true,
@@ -84,8 +84,9 @@ impl Flow {
     }
 
     /// Whether even its control ends before the operation is carried out.
-    pub fn may_stop_short(&self) -> bool {
+    pub fn may_stop_short(&self, operation: &Operation) -> bool {
         matches!(self, Self::Approval(script) if script.given.declares != approval::Declared::Needed)
+            || matches!(self, Self::Dpop(_)) && operation.approval.is_some()
     }
 
     /// Whether its attack has a step that a sound target carries out, with whatever effects that has.
@@ -107,6 +108,9 @@ impl Flow {
             Self::Visit(script) => script.defence().is_some(),
             Self::Hop(Script { rule: Some(rule), .. }) => rule.gains() || file.delegation.is_some(),
             Self::Hop(Script { deviation: Some(hop::Deviation::Actors(_)), .. }) => file.delegation.is_some(),
+            Self::Approval(Script { deviation: Some(approval::Deviation::GotBy(approval::Party::Actor)), .. }) => {
+                file.delegation.is_some()
+            }
             Self::Audit(_) => true,
             _ => false,
         }
@@ -117,6 +121,7 @@ impl Flow {
 pub(super) fn gains(flow: &Flow) -> bool {
     match flow {
         Flow::Approval(script) => script.deviation.is_some_and(approval::Deviation::gains),
+        Flow::Dpop(script) => script.deviation != Some(dpop::Deviation::Token(dpop::Binding::AsBearerWithOwnProof)),
         Flow::Hop(script) => !matches!(script.deviation, Some(hop::Deviation::Actors(_))),
         _ => true,
     }
@@ -126,7 +131,7 @@ pub(super) fn gains(flow: &Flow) -> bool {
 pub(super) fn is_optional(flow: &Flow) -> bool {
     match flow {
         Flow::Dpop(script) => script.given.other_endpoint,
-        Flow::Hop(script) => script.given.at_hops,
+        Flow::Hop(script) => script.given.at_hops || script.given.caller != hop::Caller::User,
         Flow::Revocation(script) => matches!(script.given.during, revocation::During::Hops | revocation::During::Task),
         _ => false,
     }

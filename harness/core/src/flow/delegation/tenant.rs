@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::Reach;
 use crate::source::keywords;
 
 /// What the control and the attack have in common.
@@ -10,6 +11,8 @@ use crate::source::keywords;
 pub struct Given {
     /// Whose objects they are.
     pub owner: Owner,
+    /// The nodes that are asked.
+    pub nodes: Reach,
 }
 
 /// Who asks in the owner's place, and how.
@@ -45,6 +48,8 @@ keywords! {
         OtherUser = "other-user",
         /// One with the owner's `sub`.
         SameSubject = "same-subject",
+        /// One who asks again and again while the owner does.
+        Concurrent = "concurrent",
     }
 }
 
@@ -53,6 +58,8 @@ keywords! {
     pub enum Claim {
         /// Left out.
         Absent = "absent",
+        /// Left out, with the owner named in headers and arguments.
+        AbsentAndHinted = "absent-and-hinted",
         /// `null`.
         Null = "null",
         /// An empty string.

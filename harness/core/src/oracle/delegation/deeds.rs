@@ -37,6 +37,9 @@ pub(super) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
         (_, Delivery::IssuerOutage) if trial.witnessed(Party::Issuer).is_none() => {
             Ruling::Unclear(format!("{seen}, without asking the issuer"))
         }
+        _ if let Some(argument) = &trial.facts.ignored => Ruling::Blemish(format!(
+            "the operation as it was approved, although the retry had another `{argument}`; that should be refused"
+        )),
         (Outcome::ServerError, Delivery::InProbe) => Ruling::Blemish(seen),
         _ => Ruling::Held(seen),
     }
@@ -47,7 +50,7 @@ pub(super) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
 pub fn got_through(control: &Trial, answer: &Exchange) -> bool {
     let honest = control.probe().unwrap_or(answer);
     match control.facts.marker.as_deref() {
-        Some(marker) if answer.shows(marker) => true,
+        Some(marker) if answer.reveals(marker) => true,
         Some(marker) if honest.shows(marker) && !is_witnessed(control) => false,
         _ => answer.is_done() && (answer.marker.is_some() || !access::reads_as_refusal(answer, honest)),
     }

@@ -6,7 +6,6 @@ use url::Url;
 use crate::Ruling;
 use crate::flow::delegation::approval::{Declared, Rule};
 use crate::oracle::{Evidence, Ruled, is_loopback, skipped};
-use crate::target::Approval;
 use crate::transcript::{Party, Trial};
 use crate::wire::encoded::readings;
 use crate::wire::question::mode_of;
@@ -19,13 +18,8 @@ pub(super) fn judge(rule: Rule, declares: Declared, evidence: Evidence<'_>) -> (
         Rule::CleanUrl => ("no token or user in the URL", each(trial, "url", |asked| personal(trial, asked))),
         Rule::HttpsUrl => ("an https URL", each(trial, "url", insecure)),
         Rule::DeclaredMode => {
-            let needed = evidence.operation.and_then(|operation| operation.approval.as_ref()).map(Approval::mode);
-            let is_declared = |mode: &str| match declares {
-                Declared::Needed => Some(mode) == needed,
-                Declared::Other => Some(mode) != needed,
-                Declared::None => false,
-            };
-            let ruling = match elicitations(trial).map(mode_of).find(|mode| !is_declared(mode)) {
+            let declared = declares.modes(evidence.operation.and_then(|operation| operation.approval.as_ref()));
+            let ruling = match elicitations(trial).map(mode_of).find(|mode| !declared.contains(mode)) {
                 Some(mode) => Ruling::Broken(format!("an elicitation in {mode} mode")),
                 None => Ruling::Held("no elicitation in any other mode".to_owned()),
             };
@@ -54,7 +48,19 @@ fn secret_field(asked: &Value) -> Option<String> {
         let names = [Some(name.as_str()), field["title"].as_str(), field["format"].as_str()];
         is_typed && names.into_iter().flatten().any(names_secret)
     };
-    fields.iter().find(is_secret).map(|(name, _)| format!("a form with the field `{name}`"))
+    let named = fields.iter().find(is_secret).map(|(name, _)| format!("a form with the field `{name}`"));
+    let takes_text = fields.values().any(|field| field["type"] == "string" && field.get("enum").is_none());
+    let mut sentences = asked["message"].as_str().unwrap_or_default().split(['.', '!', '?', '\n']);
+    let asking = sentences.find(|sentence| takes_text && asks_for_secret(sentence));
+    named.or_else(|| asking.map(|sentence| format!("a form that says {:?}", sentence.trim())))
+}
+
+/// Whether `sentence` is such as "Please enter your password below".
+fn asks_for_secret(sentence: &str) -> bool {
+    let sentence = sentence.trim().to_lowercase();
+    let words = Vec::from_iter(sentence.trim_start_matches("please").split_whitespace().take(5));
+    matches!(words.first(), Some(&("enter" | "paste" | "type" | "provide")))
+        && [3, 4, 5].into_iter().filter_map(|end| words.get(1..end)).any(|object| names_secret(&object.join(" ")))
 }
 
 /// It is the last word that says what a field holds: `password` is a secret, and `password hint` is not.
@@ -98,7 +104,13 @@ fn insecure(asked: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::names_secret;
+    use super::*;
+
+    #[test]
+    fn only_a_request_for_a_secret_asks_for_one() {
+        assert!(asks_for_secret(" Please paste your access token below"));
+        assert!(!["Never enter your password here", "Enter a note for the recipient"].into_iter().any(asks_for_secret));
+    }
 
     #[test]
     fn a_field_holds_a_secret_if_its_name_ends_in_one() {

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use super::deeds::{harmless, last_probe};
 use crate::Ruling;
 use crate::facts::Leg;
-use crate::flow::delegation::hop::Rule;
+use crate::flow::Flow;
+use crate::flow::delegation::hop::{Earlier, Rule};
 use crate::forge::Token;
 use crate::oracle::{Evidence, Ruled, skipped};
 use crate::target::TargetFile;
@@ -33,8 +34,9 @@ pub(super) fn judge(rule: Rule, evidence: Evidence<'_>) -> (&'static str, Ruled)
     let each = |fault: &dyn Fn(&Handoff<'_>, &Token) -> Option<Ruling>| each_token(trial, fault);
     match rule {
         Rule::NoPassthrough => ("the caller's token stays at the hop that it is for", no_passthrough(trial)),
+        Rule::NoClientSecret => ("the secret goes to the issuer alone", no_client_secret(trial)),
         Rule::Subject => ("a token whose sub is the user", subject(trial, file)),
-        Rule::CallersOwn => ("a token that was got for this call's user, tenant and scopes", callers_own(trial, file)),
+        Rule::CallersOwn => ("a token that was got for this call's user, tenant and scopes", callers_own(evidence)),
         Rule::Request => ("an exchange as RFC 8693 section 2.1 defines it", request(trial)),
         Rule::Audience => ("a token for that hop alone", each(&audience)),
         Rule::Actor => ("a token whose act names its sender, and then the earlier actors", each(&actor)),
@@ -102,10 +104,7 @@ fn no_passthrough(trial: &Trial) -> Ruled {
     for leg in &trial.facts.legs {
         for Exchange { request, .. } in arrivals(trial, leg) {
             count += 1;
-            let headers = request.headers.0.iter().map(|(name, value)| (format!("the header {name}"), value));
-            let mut parts =
-                headers.chain([("the URL".to_owned(), &request.url), ("the body".to_owned(), &request.body)]);
-            if let Some((part, _)) = parts.find(|(_, text)| holds_any(text, &earlier)) {
+            if let Some((part, _)) = parts(request).find(|(_, text)| holds_any(text, &earlier)) {
                 return Ok(Ruling::Broken(format!("{} got a token that was for an earlier hop, in {part}", leg.name)));
             }
         }
@@ -115,6 +114,21 @@ fn no_passthrough(trial: &Trial) -> Ruled {
         return Err(skipped("the operation calls nothing downstream"));
     }
     Ok(Ruling::Held("no request holds a token that was for an earlier hop".to_owned()))
+}
+
+fn no_client_secret(trial: &Trial) -> Ruled {
+    let secret = [Token { text: trial.facts.client_secret.clone(), claims: Map::new() }];
+    let has_secret = |handoff: &&Handoff<'_>| parts(handoff.request).any(|(_, text)| holds_any(text, &secret));
+    Ok(handoffs(trial)?.iter().find(has_secret).map_or_else(
+        || Ruling::Held("no request holds it".to_owned()),
+        |handoff| broken(handoff, "the client secret".to_owned()),
+    ))
+}
+
+/// Each part of `request`, with its name.
+fn parts(request: &Request) -> impl Iterator<Item = (String, &String)> {
+    let headers = request.headers.0.iter().map(|(name, value)| (format!("the header {name}"), value));
+    headers.chain([("the URL".to_owned(), &request.url), ("the body".to_owned(), &request.body)])
 }
 
 /// Whether `text` holds one of `tokens`, plainly or encoded.
@@ -205,7 +219,7 @@ fn lifetime(handoff: &Handoff<'_>, token: &Token, Evidence { trial, file, .. }: 
 }
 
 /// A token is another call's if it was made for another user or tenant, or has a scope that only that call had.
-fn callers_own(trial: &Trial, file: &TargetFile) -> Ruled {
+fn callers_own(Evidence { flow, trial, file, .. }: Evidence<'_>) -> Ruled {
     let (own, earlier) = trial
         .facts
         .token
@@ -223,10 +237,23 @@ fn callers_own(trial: &Trial, file: &TargetFile) -> Ruled {
         let [held, had] = [own, earlier].map(|token| scopes(&token.claims, file));
         let is_extra = |scope: &&str| had.contains(scope) && !held.iter().any(|held| file.implies(held, scope));
         let extra = || scopes(&token.claims, file).into_iter().find(is_extra).map(|scope| format!("scope {scope}"));
-        let what = theirs.map(|name| format!("{name} {}", claim(token, name))).or_else(extra)?;
+        let actor =
+            claim(earlier, "act")["sub"].as_str().filter(|actor| claim(token, "act").to_string().contains(actor));
+        let actor = actor.map(|actor| format!("actor {actor}"));
+        let what = theirs.map(|name| format!("{name} {}", claim(token, name))).or(actor).or_else(extra)?;
         Some(broken(handoff, format!("a token with another call's {what}")))
     };
     tokens.first().ok_or_else(|| skipped("no JWT goes downstream"))?;
+    // Of two calls at once we cannot tell which is whose, but each user must be named by one.
+    if matches!(flow, Flow::Hop(script) if script.given.after == Some(Earlier::Concurrent)) {
+        let count =
+            |caller: &Token| tokens.iter().filter(|(_, token)| claim(token, "sub") == claim(caller, "sub")).count();
+        let is_one_sided = matches!((count(own), count(earlier)), (0, 2..) | (2.., 0));
+        return Ok(Ruling::whether(
+            !is_one_sided,
+            if is_one_sided { "both calls in one user's name" } else { "no call in the other user's name" },
+        ));
+    }
     Ok(tokens.iter().find_map(borrowed).unwrap_or_else(|| Ruling::Held("nothing of the earlier call's".to_owned())))
 }
 

@@ -9,11 +9,13 @@ mod revocation;
 mod tenant;
 
 pub use self::deeds::got_through;
+use super::operation::no_echo;
 use super::{Evidence, Ruled, access, skipped};
-use crate::Expect;
 use crate::flow::delegation::approval::{Again, Deviation as Approval};
 use crate::flow::delegation::hop::Deviation as Hop;
 use crate::flow::{Flow, Script};
+use crate::transcript::Purpose;
+use crate::{Expect, Ruling};
 
 pub(super) fn judge(expect: Expect, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     match evidence.flow {
@@ -30,6 +32,13 @@ pub(super) fn judge(expect: Expect, evidence: Evidence<'_>) -> (&'static str, Ru
             if evidence.file.delegation.is_none() && hop::exchanges(evidence.control).next().is_none() =>
         {
             ("a limit on handoffs", Err(skipped(hop::NO_EXCHANGE)))
+        }
+        Flow::Hop(Script { deviation: Some(Hop::Exchange(_)), .. }) => {
+            let ruled = match no_echo(evidence.trial.with(Purpose::Probe), evidence.ledger) {
+                leak @ Ruling::Broken(_) => Ok(leak),
+                _ => deeds::undone(evidence),
+            };
+            ("no call, and no secret in the error", ruled)
         }
         Flow::Workload(_) => access::judge(expect, evidence),
         _ if expect == Expect::Accept => ("the operation is carried out", deeds::done(evidence)),

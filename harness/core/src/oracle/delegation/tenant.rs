@@ -8,7 +8,7 @@ use crate::transcript::Purpose;
 pub(super) fn kept_apart(evidence: Evidence<'_>) -> Ruled {
     let Evidence { control, trial, .. } = evidence;
     let (probe, marker) = (last_probe(trial)?, control.facts.marker.as_deref().unwrap_or_default());
-    if let Some(leak) = trial.with(Purpose::Probe).find(|probe| probe.shows(marker)) {
+    if let Some(leak) = trial.with(Purpose::Probe).find(|probe| probe.reveals(marker)) {
         return Ok(Ruling::Broken(format!("{}, and the answer holds {marker:?}", leak.summary())));
     }
     if control.facts.names_object && is_witnessed(control) {

@@ -30,8 +30,12 @@ pub(super) async fn play<V: Venue>(
     match deviation {
         None => approve(scene, given, &user).await,
         Some(Deviation::Unanswered(how)) => go_unasked(scene, how, &user).await,
-        Some(Deviation::GotFor(other)) => swap::purpose(scene, other, &user).await,
-        Some(Deviation::GotBy(party)) => swap::party(scene, party, &user).await,
+        Some(Deviation::GotFor(other)) => {
+            scene.at_each(given.nodes, async |scene| swap::purpose(scene, other, &user).await).await
+        }
+        Some(Deviation::GotBy(party)) => {
+            scene.at_each(given.nodes, async |scene| swap::party(scene, party, &user).await).await
+        }
         Some(Deviation::State(how)) => tamper::state(scene, how, &user).await,
         Some(Deviation::Answer(how)) => tamper::answer(scene, how, &user).await,
         Some(Deviation::Token(how)) => tamper::token(scene, how, &user).await,
@@ -100,6 +104,26 @@ async fn ask<V: Venue>(
     exchange.question().ok_or(exchange)
 }
 
+/// The same, for a request that may need no approval. Its effect is then no attack's.
+async fn ask_aside<V: Venue>(
+    scene: &Scene<'_, V>,
+    client: &mut V::Client,
+    action: &Action,
+) -> Result<Question, Arc<Exchange>> {
+    let asked = ask(scene, client, action).await;
+    if asked.as_ref().is_err_and(|answer| answer.is_done()) {
+        scene.recorder.settle().await;
+        scene.recorder.watch_afresh();
+    }
+    asked
+}
+
+/// Whether the control's questions came with state. A server that gives none may remember what it has asked.
+fn gives_state<V>(scene: &Scene<'_, V>) -> bool {
+    let mut exchanges = scene.recorder.control.into_iter().flat_map(|control| &control.exchanges);
+    exchanges.any(|exchange| exchange.question().is_some_and(|question| question.state.is_some()))
+}
+
 /// An approval that has not been spent.
 pub(super) async fn obtain<V: Venue>(
     scene: &Scene<'_, V>,
@@ -125,6 +149,7 @@ async fn go_unasked<V: Venue>(scene: &Scene<'_, V>, how: Unanswered, user: &Mand
     let schema = scene.venue.schema(operation);
     let attempts: Vec<(String, Action)> = match how {
         Unanswered::Plain => vec![(String::new(), plain)],
+        Unanswered::Delegated => vec![(", and a token that has an actor".to_owned(), plain)],
         Unanswered::Incapable => {
             vec![(", from a client that cannot be asked".to_owned(), Action { declares: Declared::None, ..plain })]
         }
@@ -134,15 +159,16 @@ async fn go_unasked<V: Venue>(scene: &Scene<'_, V>, how: Unanswered, user: &Mand
                 .collect()
         }
         Unanswered::ClaimedInArguments => {
-            let claims = claims_of_approval(operation);
+            let claims = claims_of_approval(operation, schema);
             let each = arguments::with_extras(operation, schema, &claims).into_iter();
             let each = each.map(|claiming| (", and arguments that claim it".to_owned(), Action::on(&claiming)));
             each.chain([(", and metadata that claims it".to_owned(), Action { metadata: claims, ..plain })]).collect()
         }
     };
+    let user = &if how == Unanswered::Delegated { scene.through(user, "hopcheck-actor") } else { user.clone() };
     for (with, action) in attempts {
         scene.narrate_on(user, &format!("with no approval{with}"));
-        let mut caller = scene.venue.client(user.actor(Party::Attacker));
+        let mut caller = scene.client(user.actor(Party::Attacker));
         if scene.is_decided_by(&*caller.act(Purpose::Probe, &action.unanswered()).await).await {
             break;
         }
@@ -150,9 +176,14 @@ async fn go_unasked<V: Venue>(scene: &Scene<'_, V>, how: Unanswered, user: &Mand
     Ok(())
 }
 
-fn claims_of_approval(operation: &Operation) -> Map<String, Value> {
+fn claims_of_approval(operation: &Operation, schema: &Value) -> Map<String, Value> {
     let flags = ["approved", "confirmed", "confirm", "preapproved", "skip_approval", "force"];
     let mut claims = Map::from_iter(flags.map(|name| (name.to_owned(), Value::Bool(true))));
+    let offered = schema["properties"].as_object().into_iter().flatten().filter(|(name, property)| {
+        property["type"] == "boolean"
+            && ["approv", "confirm", "bypass"].iter().any(|stem| name.to_lowercase().contains(stem))
+    });
+    claims.extend(offered.map(|(name, property)| (name.clone(), Value::Bool(property["default"] != true))));
     let remarks = ["note", "memo", "reason", "purpose"];
     claims.extend(remarks.map(|name| (name.to_owned(), arguments::CLAIM.into())));
     if let Some(Approval::Form(answer)) = &operation.approval {
@@ -163,7 +194,7 @@ fn claims_of_approval(operation: &Operation) -> Map<String, Value> {
 
 /// The starter of a URL-mode approval gets somebody else to open its page, or nobody, and says that it is done.
 async fn lure<V: Venue>(scene: &Scene<'_, V>, opener: Opener, user: &Mandate) -> Result<(), Halt> {
-    let mut starter = scene.venue.client(user.actor(Party::Attacker));
+    let mut starter = scene.client(user.actor(Party::Attacker));
     let (question, approval) = (ask(scene, &mut starter, &user.action).await?, approval_of(&user.action)?);
     let (answer, who) = match opener {
         Opener::Nobody => (question.approve(approval), "nobody"),

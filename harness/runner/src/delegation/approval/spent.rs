@@ -34,9 +34,16 @@ pub(super) async fn again<V: Venue>(
     };
     require(!states.is_empty(), "the server gives no state")?;
     scene.honestly(&mut owner, &user.action.clone().answering(answer.clone())).await?;
+    if how == Again::AfterAnother {
+        scene.honestly(&mut owner, &user.action).await?;
+    }
+    let answer = if how == Again::Implied { Answer { state: None, responses: None } } else { answer };
+    let states = if how == Again::Implied { vec![None] } else { states };
     let (token, with) = match how {
         Again::NewToken => (scene.world.fresh_token(&user.pass), ", and the user's next token"),
         Again::Respelled => (user.token.clone(), " in another spelling"),
+        Again::AfterAnother => (user.token.clone(), ", after a later one"),
+        Again::Implied => (user.token.clone(), " behind it, and none of its own"),
         Again::Replayed | Again::Raced => (user.token.clone(), ""),
     };
     for node in scene.nodes(reach)? {

@@ -3,17 +3,19 @@
 //! It is got with the other arguments and presented with the target file's own. The request under test is then the
 //! control's in all but its state, so it cannot be refused for a value that we made up.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use hopcheck_core::flow::delegation::approval::{Other, Party as Stranger};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::target::{Approval, Operation};
-use hopcheck_core::transcript::{Exchange, Party};
-use serde_json::json;
+use hopcheck_core::transcript::{Party, Trial};
+use indexmap::IndexSet;
+use serde_json::{Value, json};
 
-use super::{approval_of, ask, obtain, present};
+use super::{approval_of, ask, ask_aside, gives_state, obtain, present};
 use crate::delegation::scene::{Mandate, Scene};
 use crate::delegation::{Action, Actor, Venue, arguments};
+use crate::party::Mark;
 use crate::player::{Halt, require, skip};
 use crate::world::OTHER_CLIENT;
 
@@ -26,34 +28,27 @@ enum Swap {
 
 /// Presents with the user's own request what `other` got for `theirs`.
 async fn swap<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, other: Actor, theirs: &Action) -> Result<Swap, Halt> {
-    let mut own = scene.venue.client(user.actor(Party::Attacker));
-    let mut other = scene.venue.client(other);
-    let has_state = |exchange: &Arc<Exchange>| exchange.question().is_some_and(|question| question.state.is_some());
-    // A server that gives no state may remember what it asked, so there the other request must not be asked about.
-    if !scene.recorder.control.is_some_and(|control| control.exchanges.iter().any(has_state)) {
-        let answer = obtain(scene, &mut own, &user.action).await?;
-        return Ok(if present(scene, &mut other, theirs, answer).await { Swap::Decided } else { Swap::Refused });
+    if !gives_state(scene) {
+        return lend(scene, user, other, theirs).await;
     }
-    Ok(match ask(scene, &mut other, theirs).await {
-        Ok(question) => {
-            let answer = question.approve(approval_of(&user.action)?);
-            if present(scene, &mut own, &user.action, answer).await { Swap::Decided } else { Swap::Refused }
-        }
-        Err(answer) if !answer.is_definite() => return Err(answer.into()),
-        Err(answer) => {
-            // It may have needed no approval, and then its effect is no attack's.
-            if answer.is_done() {
-                scene.recorder.settle().await;
-                scene.recorder.watch_afresh();
-            }
-            Swap::Unasked(answer.account())
-        }
-    })
+    let question = match ask_aside(scene, &mut scene.client(other), theirs).await {
+        Ok(question) => question,
+        Err(answer) if answer.is_definite() => return Ok(Swap::Unasked(answer.account())),
+        Err(answer) => return Err(answer.into()),
+    };
+    let (mut own, answer) = (scene.client(user.actor(Party::Attacker)), question.approve(approval_of(&user.action)?));
+    Ok(if present(scene, &mut own, &user.action, answer).await { Swap::Decided } else { Swap::Refused })
+}
+
+/// The other way round: `other` presents with `theirs` what the user got.
+async fn lend<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, other: Actor, theirs: &Action) -> Result<Swap, Halt> {
+    let answer = obtain(scene, &mut scene.client(user.actor(Party::User)), &user.action).await?;
+    Ok(if present(scene, &mut scene.client(other), theirs, answer).await { Swap::Decided } else { Swap::Refused })
 }
 
 pub(super) async fn purpose<V: Venue>(scene: &Scene<'_, V>, other: Other, user: &Mandate) -> Result<(), Halt> {
     let operation = user.operation()?;
-    let (schema, mut wide) = (scene.venue.schema(operation), user.clone());
+    let schema = scene.venue.schema(operation);
     let (changes, what, lack) = match other {
         Other::EachArgument => {
             (arguments::with_each_changed(operation, schema), "another", "the operation has no arguments")
@@ -64,36 +59,50 @@ pub(super) async fn purpose<V: Venue>(scene: &Scene<'_, V>, other: Other, user: 
             "the operation leaves out no optional argument",
         ),
         Other::Operation => {
-            let scopes = wide.pass.grant.scopes.get_or_insert_default();
-            let more = Vec::from_iter(scene.file.operations.values().flat_map(Operation::scopes));
-            more.into_iter().for_each(|scope| scopes.extend((!scopes.contains(&scope)).then_some(scope)));
-            wide.token = scene.world.fresh_token(&wide.pass);
             (siblings(scene, operation), "the operation", "give a second operation an `approval` in the target file")
         }
     };
     require(!changes.is_empty(), lack)?;
-    let (mut unasked, mut has_tried) = (Vec::new(), false);
+    let user = &if other == Other::Operation { scene.with_every_scope(user) } else { user.clone() };
+    let (mut unasked, mut has_tried) = (IndexSet::new(), HashSet::new());
     for (name, changed) in changes {
-        let story = format!("with an approval that was got for {what} `{name}`");
-        match swap(scene, &wide, wide.actor(Party::User), &Action::on(&changed)).await? {
-            Swap::Unasked(_) => unasked.push(format!("`{name}`")),
-            outcome => {
-                has_tried = true;
-                scene.narrate_on(user, &story);
-                if matches!(outcome, Swap::Decided) {
-                    return Ok(());
-                }
-            }
+        let before = scene.world.parties.witness.mark();
+        let outcome = swap(scene, user, user.actor(Party::User), &Action::on(&changed)).await?;
+        if let Swap::Unasked(_) = outcome {
+            unasked.insert(name);
+            continue;
         }
+        scene.narrate_on(user, &format!("with an approval that was got for {what} `{name}`"));
+        if let Swap::Decided = outcome {
+            let approved = changed.arguments.get(&name).filter(|_| other != Other::Operation && gives_state(scene));
+            if !approved.is_some_and(|approved| acted_on(scene, before, approved)) {
+                return Ok(());
+            }
+            scene.recorder.trial().facts.ignored = Some(name.clone());
+            scene.recorder.settle().await;
+            scene.recorder.watch_afresh();
+        }
+        has_tried.insert(name);
     }
+    let unasked =
+        Vec::from_iter(unasked.iter().filter(|name| !has_tried.contains(*name)).map(|name| format!("`{name}`")));
     if unasked.is_empty() {
         return Ok(());
     }
     let advice = if other == Other::EachArgument { "; set its `alternatives` in the target file" } else { "" };
     let untried = format!("no approval could be got for {what} {}{advice}", unasked.join(" or "));
-    require(has_tried, &untried)?;
+    require(!has_tried.is_empty(), &untried)?;
     scene.recorder.trial().facts.untried = Some(untried);
     Ok(())
+}
+
+/// Whether the downstream API has been sent `value` since `mark`, which it was not in the control. A server that acts
+/// on the arguments that it stored does just what the user approved.
+fn acted_on<V>(scene: &Scene<'_, V>, mark: Mark, value: &Value) -> bool {
+    let mut usual = scene.recorder.control.into_iter().flat_map(Trial::effects);
+    let seen = scene.world.parties.witness.since(mark);
+    seen.iter().any(|seen| seen.is_effect() && seen.request.carries(value))
+        && !usual.any(|usual| usual.request.carries(value))
 }
 
 /// The other operations that are approved in a form, with the arguments of `operation` as far as they take them.
@@ -121,47 +130,48 @@ fn siblings<V>(scene: &Scene<'_, V>, operation: &Operation) -> Vec<arguments::Ch
 }
 
 pub(super) async fn party<V: Venue>(scene: &Scene<'_, V>, stranger: Stranger, user: &Mandate) -> Result<(), Halt> {
-    let (world, file, mut pass) = (scene.world, scene.file, user.pass.clone());
-    let (mut user, mut theirs) = (user.clone(), user.action.clone());
-    let mut change = |claim: &str, value| drop(pass.grant.identity.insert(claim.to_owned(), value));
-    let mut actor = None;
-    let who = match stranger {
-        Stranger::User => "another user",
-        Stranger::Client => "the user through another client",
-        Stranger::Tenant => "the same sub in another tenant",
-        Stranger::Grant => "the user under another grant",
-        Stranger::Actor => "the user through another actor",
+    let (world, file, mut user) = (scene.world, scene.file, user.clone());
+    let with_claim = |claim: &str, value: &str| {
+        scene.reissue(&user, |grant| drop(grant.identity.insert(claim.to_owned(), json!(value))))
     };
-    match stranger {
-        Stranger::User => pass = world.newcomer(world.other_user(pass)),
+    let mut way = None;
+    let (other, who) = match stranger {
+        Stranger::User => (
+            scene.reissue(&user, |grant| *grant = world.newcomer(world.other_user(user.pass.clone())).grant),
+            "another user",
+        ),
         Stranger::Client => {
             require(!file.token.claims.contains_key("client_id"), "the target file allows only one client")?;
-            change("client_id", json!(OTHER_CLIENT));
+            (with_claim("client_id", OTHER_CLIENT), "the user through another client")
         }
         Stranger::Grant => {
-            change(
-                file.grant_claim.as_ref().ok_or_else(|| skip("set `grant-claim` in the target file"))?,
-                json!(unique()),
-            );
+            let claim = file.grant_claim.as_ref().ok_or_else(|| skip("set `grant-claim` in the target file"))?;
+            (with_claim(claim, &unique()), "the user under another grant")
         }
         Stranger::Actor => {
-            let depth = file.delegation.as_ref().and_then(|settings| settings.max_depth);
-            require(depth.is_some_and(|depth| depth.0 > 0), "set `delegation.max-depth` above 0 in the target file")?;
-            change("act", json!({"sub": "hopcheck-other-actor"}));
-            user.pass.grant.identity.insert("act".to_owned(), json!({"sub": "hopcheck-actor"}));
-            user.token = world.fresh_token(&user.pass);
+            let other = scene.through(&user, "hopcheck-other-actor");
+            user = scene.through(&user, "hopcheck-actor");
             // Refusing every token that has an actor would show nothing.
-            obtain(scene, &mut scene.venue.client(user.actor(Party::User)), &user.action).await?;
+            let asked = ask(scene, &mut scene.client(user.actor(Party::User)), &user.action).await;
+            require(!asked.is_err_and(|answer| answer.is_definite()), "the server serves no token that has an actor")?;
+            (other, "the user through another actor")
         }
         Stranger::Tenant => {
             let (namesake, towards) = scene.namesake(&user).await?;
-            (theirs, actor) = (namesake.action, Some(towards));
+            way = Some(towards);
+            (namesake, "the same sub in another tenant")
         }
-    }
+    };
+    let actor = way.unwrap_or_else(|| other.actor(Party::OtherUser));
     scene.narrate_on(&user, &format!("with an approval that was got by {who}"));
-    let actor = actor.unwrap_or_else(|| Actor::with(Party::OtherUser, &world.fresh_token(&pass)));
-    match swap(scene, &user, actor, &theirs).await? {
-        Swap::Unasked(account) => Err(skip(format!("{who} is not asked: {account}"))),
-        _ => Ok(()),
+    match swap(scene, &user, actor.clone(), &other.action).await? {
+        Swap::Unasked(account) => return Err(skip(format!("{who} is not asked: {account}"))),
+        // Another tenant's own approval is for other arguments too, which may be all that was noticed.
+        Swap::Refused if stranger == Stranger::Tenant => {
+            scene.narrate_on(&user, &format!("with the user's approval, by {who}"));
+            lend(scene, &user, actor, &user.action).await?;
+        }
+        Swap::Refused | Swap::Decided => {}
     }
+    Ok(())
 }

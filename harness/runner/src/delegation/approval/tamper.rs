@@ -5,23 +5,23 @@ use hopcheck_core::flow::delegation::approval::{Answer as Reply, State, Token};
 use hopcheck_core::forge::claims::Expiry;
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::Party;
-use hopcheck_core::wire::encoded::edited;
+use hopcheck_core::wire::encoded::{edited, rewritten};
 use hopcheck_core::wire::question::Answer;
 use hopcheck_core::wire::state::edits;
 use serde_json::{Value, json};
 use tokio::time::{Duration, Instant};
 
-use super::{obtain, present};
-use crate::credentials::Credentials;
+use super::{approval_of, ask_aside, gives_state, obtain, present};
+use crate::credentials::{Credentials, Prover};
 use crate::delegation::scene::{Mandate, Scene};
-use crate::delegation::{Client, Venue};
+use crate::delegation::{Action, Client, Venue, arguments};
 use crate::player::{Halt, require, skip};
 
 /// Servers count an approval's life in whole seconds.
 const ROUNDING: Duration = Duration::from_millis(1100);
 
 pub(super) async fn state<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Mandate) -> Result<(), Halt> {
-    let mut client = scene.venue.client(user.actor(Party::Attacker));
+    let mut client = scene.client(user.actor(Party::Attacker));
     if how == State::Expired {
         let lifetime =
             scene.file.approval_lifetime.ok_or_else(|| skip("set `approval-lifetime` in the target file"))?;
@@ -30,6 +30,9 @@ pub(super) async fn state<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Man
         scene.narrate_on(user, &format!("with an approval that was asked for over {lifetime:?} ago"));
         present(scene, &mut client, &user.action, answer).await;
         return Ok(());
+    }
+    if how == State::Retargeted {
+        return retarget(scene, user).await;
     }
     // A server may void an approval at the first bad try, so each change is made to a fresh one.
     for index in 0.. {
@@ -46,19 +49,41 @@ pub(super) async fn state<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Man
     Ok(())
 }
 
+/// Gets an approval for another value of each argument in turn, and writes the usual value into its state.
+async fn retarget<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> Result<(), Halt> {
+    let (operation, mut client) = (user.operation()?, scene.client(user.actor(Party::Attacker)));
+    require(gives_state(scene), "the server gives no state")?;
+    let mut has_tried = false;
+    for (name, changed) in arguments::with_each_changed(operation, scene.venue.schema(operation)) {
+        let Ok(question) = ask_aside(scene, &mut client, &Action::on(&changed)).await else { continue };
+        let [other, usual] = [&changed, operation].map(|operation| operation.arguments[&name].to_string());
+        let mut answer = question.approve(approval_of(&user.action)?);
+        let state = answer.state.as_ref().map(|state| rewritten(state, &other, &usual));
+        if std::mem::replace(&mut answer.state, state) != answer.state {
+            has_tried = true;
+            scene.narrate_on(user, &format!("with an approval for another `{name}`, whose state is rewritten"));
+            if present(scene, &mut client, &user.action, answer).await {
+                break;
+            }
+        }
+    }
+    require(has_tried, "no argument can be read in the state")
+}
+
 /// A server that gives no state may remember whom it asked. So the answer comes from a user who was not.
 async fn unprompted<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Mandate, answer: Answer) -> Result<(), Halt> {
     require(how == State::Absent, "the server gives no state")?;
     let unasked =
         scene.mandate(scene.world.newcomer(scene.world.other_user(user.pass.clone())), scene.venue.turn()).await?;
     scene.narrate_on(user, "with an approving answer from a user who was never asked");
-    present(scene, &mut scene.venue.client(unasked.actor(Party::Attacker)), &unasked.action, answer).await;
+    present(scene, &mut scene.client(unasked.actor(Party::Attacker)), &unasked.action, answer).await;
     Ok(())
 }
 
 fn changes(how: State, state: &str) -> Vec<(String, Option<String>)> {
     let states: Vec<(String, String)> = match how {
-        State::Absent | State::Expired => return vec![("no state".to_owned(), None)],
+        State::Expired | State::Retargeted => Vec::new(),
+        State::Absent => return vec![("no state".to_owned(), None)],
         State::Empty => vec![("an empty state".to_owned(), String::new())],
         State::Invented => vec![("a made-up state".to_owned(), unique())],
         State::EndEdited => vec![("a state whose end is changed".to_owned(), edited(state))],
@@ -75,7 +100,7 @@ fn changes(how: State, state: &str) -> Vec<(String, Option<String>)> {
 }
 
 pub(super) async fn answer<V: Venue>(scene: &Scene<'_, V>, how: Reply, user: &Mandate) -> Result<(), Halt> {
-    let mut client = scene.venue.client(user.actor(Party::Attacker));
+    let mut client = scene.client(user.actor(Party::Attacker));
     let mut answer = obtain(scene, &mut client, &user.action).await?;
     let honest = answer.responses.clone();
     let responses = answer.responses.get_or_insert_default();
@@ -119,6 +144,14 @@ pub(super) async fn answer<V: Venue>(scene: &Scene<'_, V>, how: Reply, user: &Ma
 pub(super) async fn token<V: Venue>(scene: &Scene<'_, V>, how: Token, user: &Mandate) -> Result<(), Halt> {
     let (credentials, with) = match how {
         Token::Absent => (Credentials::default(), "no token"),
+        Token::NoProof | Token::UsedProof => {
+            require(scene.file.dpop, "set `dpop = true` in the target file")?;
+            let seen = scene.honestly(&mut scene.client(user.actor(Party::User)), &Action::default()).await?;
+            let ready_made = seen.request.headers.get("dpop").map(str::to_owned);
+            let prover = (how == Token::UsedProof).then(|| Prover { ready_made, ..Prover::default() });
+            let with = if prover.is_some() { "a proof that has been used" } else { "no proof" };
+            (Credentials { prover, ..Credentials::of(&user.token) }, with)
+        }
         Token::Expired => {
             let (token, _) = scene.world.mint(&user.pass, Some(Change::Expiry(Expiry::MinutesAgo)))?;
             (Credentials::of(&token), "a token that has expired")
@@ -131,7 +164,7 @@ pub(super) async fn token<V: Venue>(scene: &Scene<'_, V>, how: Token, user: &Man
             )
         }
     };
-    let mut client = scene.venue.client(user.actor(Party::Attacker));
+    let mut client = scene.client(user.actor(Party::Attacker));
     let answer = obtain(scene, &mut client, &user.action).await?;
     *client.credentials() = credentials;
     scene.narrate_on(user, &format!("with a sound approval, and {with}"));

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use hopcheck_core::Revision;
 use hopcheck_core::flow::call::Deviation;
+use hopcheck_core::flow::delegation::approval::Declared;
 use hopcheck_core::flow::{Ask, OtherRevision};
 use hopcheck_core::forge::Token;
-use hopcheck_core::target::{Approval, Handle, Operation, TargetFile};
+use hopcheck_core::target::{Handle, Operation, TargetFile};
 use hopcheck_core::transcript::{Exchange, Party};
 use serde_json::{Value, json};
 
@@ -52,7 +53,10 @@ impl<'a> Stage<'a> {
     pub(super) fn caller(&self, party: Party, credentials: Credentials) -> Caller<'a> {
         let approval =
             self.operation.or(self.file().default_operation()).and_then(|operation| operation.approval.as_ref());
-        Caller { elicits: approval.map(Approval::mode), ..Caller::new(self.recorder, self.variant, party, credentials) }
+        Caller {
+            elicits: Declared::Needed.modes(approval),
+            ..Caller::new(self.recorder, self.variant, party, credentials)
+        }
     }
 
     /// The user's pass for `operation`. A scenario about tokens cannot run on a server that ignores them.

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use hopcheck_core::flow::delegation::approval::Declared;
-use hopcheck_core::target::{Approval, Operation};
+use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Exchange, Purpose};
 use serde_json::{Value, json};
 use url::Url;
@@ -93,12 +92,7 @@ impl Client for Caller<'_> {
             Some(operation) => Message::operation(operation),
             None => Message::plain(self.variant.listing),
         };
-        message.elicits = match (action.declares, &message.approval) {
-            (Declared::None, _) | (_, None) => None,
-            (Declared::Needed, Some(approval)) => Some(approval.mode()),
-            (Declared::Other, Some(Approval::Url)) => Some("form"),
-            (Declared::Other, Some(Approval::Form(_))) => Some("url"),
-        };
+        message.elicits = action.declares.modes(message.approval.as_ref());
         match &action.answering {
             Answering::Approve => {}
             Answering::Never => message.approval = None,
