@@ -104,6 +104,11 @@ impl Check {
         let CheckFile { title, roles, why, fix, advisories, .. } = file;
         Ok(Self { id: id.to_owned(), title, roles, why, fix, advisories, scenarios })
     }
+
+    /// Whether it is one of the checks about delegation.
+    pub fn is_delegation(&self) -> bool {
+        self.scenarios.iter().any(|scenario| scenario.flow.is_delegation())
+    }
 }
 
 pub(crate) const NAME_RULE: &str = "a name may hold only letters, digits, `-`, `_` and `.`";

@@ -5,37 +5,58 @@ use serde_json::Value;
 
 use crate::forge::Token;
 
-/// Each flow fills in the parts that its oracle needs.
+/// The tokens of a trial's calls, and a part for each flow that needs one.
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     /// The token of the call under test.
     pub token: Option<Token>,
-    /// The tokens of the trial's other calls.
+    /// The tokens of the other calls.
     pub other_tokens: Vec<Token>,
-    /// The target's own secret at the issuer.
-    pub client_secret: String,
-    /// Text that only the owner's data holds.
+    /// For `tenant`.
+    pub owner: Ownership,
+    /// For `approval`.
+    pub asking: Asking,
+    /// For `hop`.
+    pub chain: Chain,
+    /// For `revocation`: how long the grant kept working at each place.
+    pub windows: Vec<Window>,
+    /// For `audit`.
+    pub log: Log,
+}
+
+/// How a tenant's own data is known.
+#[derive(Debug, Clone, Default)]
+pub struct Ownership {
+    /// Text that only that data holds.
     pub marker: Option<String>,
-    /// Whether the request names one of the owner's objects.
+    /// Whether the request names one of its objects.
     pub names_object: bool,
-    /// The labels of the target's downstream requests from before it asked for approval.
-    pub lookups: Vec<String>,
-    /// How many questions the target asked in a row.
+}
+
+/// How a target asked for approval, and what came of swapping its arguments.
+#[derive(Debug, Clone, Default)]
+pub struct Asking {
+    /// How many questions it asked in a row.
     pub rounds: usize,
+    /// The kinds of its downstream requests from before it asked.
+    pub lookups: Vec<String>,
     /// What the attack could not try, and the setting that would let it.
     pub untried: Option<String>,
-    /// An argument of the retry that the target passed over, to act on the approved value.
+    /// An argument of the retry that it passed over, to act on the approved value.
     pub ignored: Option<String>,
-    /// A unique text that the trial sent: a trace id, or the name of a place.
-    pub tag: String,
-    /// The stations after the target, in order. The last is our downstream API.
+}
+
+/// The way from the target to our downstream API.
+#[derive(Debug, Clone, Default)]
+pub struct Chain {
+    /// The handoffs, in order.
     pub legs: Vec<Leg>,
     /// When the call under test began, in Unix seconds.
     pub began: i64,
-    /// How long a revoked grant kept working at each place.
-    pub windows: Vec<Window>,
-    /// What the target wrote during the trial.
-    pub log: Log,
+    /// The target's own secret at the issuer.
+    pub client_secret: String,
+    /// The last segment of the path that an attack tried to lead the call to.
+    pub lure: String,
 }
 
 /// One handoff in a chain.
@@ -84,6 +105,8 @@ impl std::fmt::Display for Window {
 /// What a target wrote.
 #[derive(Debug, Clone, Default)]
 pub struct Log {
+    /// The trace id of the call under test.
+    pub trace: String,
     /// The new part of its audit log.
     pub text: String,
     /// The records in it of the call under test.

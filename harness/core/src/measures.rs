@@ -1,12 +1,14 @@
 //! What a run measured, beside its verdicts.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Verdict;
 use crate::facts::Window;
 use crate::flow::delegation::Reach;
-use crate::flow::delegation::dpop::{Deviation, Given, Replay};
+use crate::flow::delegation::dpop::{Deviation, Replay};
 use crate::flow::{Flow, Script};
 use crate::report::ScenarioResult;
 use crate::source::keywords;
@@ -16,6 +18,8 @@ keywords! {
     pub enum ReplayProtection {
         /// A node takes it again.
         None = "none",
+        /// A node refuses it as a rule, but not in a race or in some other form.
+        Partial = "partial",
         /// The node that saw it refuses it, and another takes it.
         PerNode = "per-node",
         /// The node that saw it refuses it, and no other was tried.
@@ -25,7 +29,7 @@ keywords! {
     }
 }
 
-/// Each is left out if its scenarios did not run.
+/// Each is left out unless its scenarios settle it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Measures {
@@ -41,7 +45,8 @@ impl Measures {
     /// Those that `results` show, each of which comes with its flow.
     pub fn of<'a>(results: impl Iterator<Item = (&'a Flow, &'a ScenarioResult)> + Clone) -> Self {
         let mut longest = IndexMap::<&str, &Window>::new();
-        for window in results.clone().flat_map(|(_, result)| &result.detail).flat_map(|detail| &detail.windows) {
+        let decided = results.clone().filter(|(_, result)| matches!(result.verdict, Verdict::Pass | Verdict::Fail));
+        for window in decided.flat_map(|(_, result)| &result.detail).flat_map(|detail| &detail.windows) {
             let length = |window: &Window| (window.first_refused.is_none(), window.last_served, window.first_refused);
             let known = longest.entry(&window.place).or_insert(window);
             *known = std::cmp::max_by_key(*known, window, |window| length(window));
@@ -59,22 +64,22 @@ impl Measures {
 fn replay_protection<'a>(
     results: impl Iterator<Item = (&'a Flow, &'a ScenarioResult)> + Clone,
 ) -> Option<ReplayProtection> {
-    let verdicts = |reach: Reach, how: Replay| {
-        let is_wanted = |flow: &Flow| {
-            matches!(flow, Flow::Dpop(Script { given, deviation: Some(Deviation::Replay(replay)), .. })
-                if (*given, *replay) == (Given { nodes: reach, ..Given::default() }, how))
-        };
-        let verdicts = results.clone().filter(|(flow, _)| is_wanted(flow)).map(|(_, result)| result.verdict);
-        Vec::from_iter(verdicts.filter(|verdict| *verdict != Verdict::Skipped))
+    let verdicts = |is_wanted: &dyn Fn(Reach, Replay) -> bool| {
+        let is_replay = |flow: &Flow| matches!(flow, Flow::Dpop(Script { given, deviation: Some(Deviation::Replay(how)), .. }) if is_wanted(given.nodes, *how));
+        let verdicts = results.clone().filter(|(flow, _)| is_replay(flow)).map(|(_, result)| result.verdict);
+        BTreeSet::from_iter(verdicts.filter(|verdict| *verdict != Verdict::Skipped))
     };
-    let same = verdicts(Reach::Same, Replay::SameRequest);
-    let others = [Replay::SameRequest, Replay::Raced].map(|how| verdicts(Reach::Others, how));
-    let holds =
-        |verdicts: &Vec<Verdict>| !verdicts.is_empty() && verdicts.iter().all(|verdict| *verdict == Verdict::Pass);
-    match (holds(&same), others.concat()) {
-        (false, _) => same.contains(&Verdict::Fail).then_some(ReplayProtection::None),
-        (true, across) if across.contains(&Verdict::Fail) => Some(ReplayProtection::PerNode),
-        (true, _) if others.iter().all(holds) => Some(ReplayProtection::ClusterWide),
-        (true, _) => Some(ReplayProtection::OneNode),
-    }
+    let plain = verdicts(&|reach, how| (reach, how) == (Reach::Same, Replay::SameRequest));
+    let (same, others) = (verdicts(&|reach, _| reach == Reach::Same), verdicts(&|reach, _| reach == Reach::Others));
+    let was_raced = !verdicts(&|reach, how| (reach, how) == (Reach::Others, Replay::Raced)).is_empty();
+    let [holds, fails] = [Verdict::Pass, Verdict::Fail].map(|verdict| BTreeSet::from([verdict]));
+    Some(match () {
+        () if plain == fails => ReplayProtection::None,
+        () if same.contains(&Verdict::Fail) => ReplayProtection::Partial,
+        () if plain.is_empty() || same != holds => return None,
+        () if others.contains(&Verdict::Fail) => ReplayProtection::PerNode,
+        () if others.is_empty() => ReplayProtection::OneNode,
+        () if others == holds && was_raced => ReplayProtection::ClusterWide,
+        () => return None,
+    })
 }

@@ -149,6 +149,7 @@ impl Report {
     #[must_use]
     pub fn merge(mut self, other: Self) -> Self {
         self.roles.extend(other.roles);
+        self.roles.dedup();
         self.target = format!("{}\n{}", self.target, other.target);
         self.milliseconds += other.milliseconds;
         self.problems.extend(other.problems);

@@ -242,6 +242,7 @@ pub fn totals(report: &Report) -> String {
 fn measures(Measures { replay_protection, revocation }: &Measures) -> String {
     let reach = replay_protection.map(|reach| match reach {
         ReplayProtection::None => "none",
+        ReplayProtection::Partial => "partial, even on one node",
         ReplayProtection::PerNode => "per node",
         ReplayProtection::OneNode => "holds on one node; no other was tried",
         ReplayProtection::ClusterWide => "cluster-wide",

@@ -200,6 +200,12 @@ impl<'a> Recorder<'a> {
         self.world.parties.witness.sees_effect(probed, window).await
     }
 
+    /// The downstream calls since the probe was sent.
+    pub fn effects(&self) -> Vec<Arc<Exchange>> {
+        let witnessed = self.probed_at.get().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();
+        witnessed.into_iter().filter(|seen| seen.is_effect()).collect()
+    }
+
     /// Learns from a control that began at `started` how to watch its attacks. A promised effect is waited for.
     pub async fn calibrate(&mut self, started: Instant, is_promised: bool) {
         let (witness, patience) = (&self.world.parties.witness, &self.world.network.patience);
@@ -233,6 +239,9 @@ impl<'a> Recorder<'a> {
         };
         let witnessed = self.probed_at.get().map(|mark| self.world.parties.witness.since(mark)).unwrap_or_default();
         trial.exchanges.extend(witnessed.into_iter().filter(is_ours));
+        // A target may send a real key of its own downstream.
+        let sent_on = trial.with(Purpose::Witness).flat_map(|seen| seen.request.credentials());
+        sent_on.for_each(|value| self.world.withhold(value.rsplit(' ').next().unwrap_or(value)));
         // Sessions are not left to pile up, but a target that has gone quiet is not waited for again.
         if trial.exchanges.iter().all(|exchange| exchange.fault.is_none()) {
             for (connection, farewell) in self.farewells.take() {

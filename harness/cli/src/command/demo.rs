@@ -18,6 +18,8 @@ use crate::{Error, terminal};
 /// A reference target, and faults of the kinds that real ones have shipped.
 struct Exhibit {
     role: Role,
+    /// Whether it is the server on two nodes, which gets the checks about delegation.
+    is_cluster: bool,
     /// Its target file, less the command.
     settings: [&'static str; 2],
     flaws: &'static [&'static str],
@@ -25,21 +27,31 @@ struct Exhibit {
 
 const SERVER: Exhibit = Exhibit {
     role: Role::McpServer,
+    is_cluster: false,
     settings: ["tls = true", mcp_server::TARGET],
     flaws: &["tokens/audience", "sessions/owner", "transport/origin"],
 };
+const CLUSTER: Exhibit = Exhibit {
+    role: Role::McpServer,
+    is_cluster: true,
+    settings: ["", mcp_server::CLUSTER],
+    flaws: &["tenants/objects", "dpop/cluster", "approvals/arguments", "hops/passthrough"],
+};
 const CLIENT: Exhibit = Exhibit {
     role: Role::McpClient,
+    is_cluster: false,
     settings: ["resident = true", mcp_client::TARGET],
     flaws: &["client/mix-up/iss", "client/discovery/resource", "client/leaks/token-redirects"],
 };
 const ISSUER: Exhibit = Exhibit {
     role: Role::AuthServer,
+    is_cluster: false,
     settings: ["role = \"auth-server\"", "tls = true"],
     flaws: &["auth/redirect/exact", "auth/pkce/verifier"],
 };
 const PROXY: Exhibit = Exhibit {
     role: Role::OauthProxy,
+    is_cluster: false,
     settings: ["role = \"oauth-proxy\"", "tls = true"],
     flaws: &["auth/consent/new-client", "proxy/state/browser"],
 };
@@ -57,7 +69,7 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
     let (json, junit) = (claim("report.json")?, claim("junit.xml")?);
     let library = Library::built_in()?;
     let (mut flawed, mut is_as_expected) = SERVER.show(&library).await?;
-    for exhibit in [CLIENT, ISSUER, PROXY] {
+    for exhibit in [CLUSTER, CLIENT, ISSUER, PROXY] {
         let (report, has_come_out_right) = exhibit.show(&library).await?;
         flawed = flawed.merge(report);
         is_as_expected &= has_come_out_right;
@@ -87,8 +99,9 @@ impl Exhibit {
 
         let is_sound = hardened.conclusion(true) == Conclusion::Clean;
         terminal::print(&format!(
-            "The hardened reference {}\n\n{}\n\n",
+            "The hardened reference {}{}\n\n{}\n\n",
             self.role,
+            if self.is_cluster { ", on two nodes" } else { "" },
             if is_sound { totals(&hardened) } else { render(&hardened, BRIEF) }
         ));
 
@@ -117,10 +130,12 @@ impl Exhibit {
         command.extend(flaws.iter().map(|flaw| format!("--flaw={flaw}")));
         let text = format!("command = {}\n{}", serde_json::json!(command), self.settings.join("\n"));
         let file = TargetFile::parse(Source { name: "the reference's target file", text: &text })?;
+        let mut scenarios = Filter::default().apply(library, |role| file.role.includes(role))?;
+        scenarios.retain(|(check, _)| check.is_delegation() == self.is_cluster);
         let plan = Plan {
             file: &file,
             folder: Path::new("."),
-            scenarios: Filter::default().apply(library, |role| file.role.includes(role))?,
+            scenarios,
             revision: None,
             jobs: Plan::default_jobs(file.role),
             slow: false,

@@ -71,6 +71,42 @@ fn target_files() {
 }
 
 #[test]
+fn settings_about_delegation() {
+    const PAY: &str = "[operations.pay]\ntool = \"pay\"\narguments = { id = \"b-1\" }\n";
+    let tenants = |a: &str, b: &str| format!("tenant-claim = \"t\"\n[tenants.a]\n{a}\n[tenants.b]\n{b}\n");
+    let owning = tenants("marker = \"Ann\"\narguments.id = \"a-1\"", "marker = \"Bob\"\narguments.id = \"b-1\"");
+    let added = [
+        "nodes = 0".to_owned(),
+        "nodes = [\"127.0.0.1:3001\"]".to_owned(),
+        "tenant-claim = \"tenant\"".to_owned(),
+        "grant-claim = \"sub\"".to_owned(),
+        "approval-lifetime = 5".to_owned(),
+        "[tenants.a]\nmarker = \"Ann\"".to_owned(),
+        tenants("marker = \"Ann\"", ""),
+        tenants("marker = \"Ann\"", "marker = \"Annabel\""),
+        tenants("marker = \"Ann\"\narguments.id = 1", "marker = \"Bob\"\narguments.key = 2"),
+        format!("{owning}{PAY}"),
+        format!("{PAY}dpop = true"),
+        format!("{PAY}approval = true"),
+        format!("{PAY}single-use = true"),
+        format!("{PAY}alternatives = {{ idd = 2 }}"),
+        "[delegation]\nmax-depth = -1".to_owned(),
+        "[hops.agent]\ncommand = [\"node\"]".to_owned(),
+        "[revocation]\nlimit = \"5s\"".to_owned(),
+        "[workload]\nsvid = \"x509\"".to_owned(),
+        "[env]\nBUNDLE = \"{spiffe_bundle_file}\"".to_owned(),
+        "[audit]\nfields = { usr = \"sub\" }".to_owned(),
+    ];
+    let others = [
+        "role = \"mcp-server\"\nurl = \"http://127.0.0.1:1/mcp\"\nnodes = 2",
+        "role = \"mcp-server\"\nurl = \"http://127.0.0.1:1/mcp\"\nnodes = [\"http://127.0.0.1:2\"]",
+        "role = \"auth-server\"\ncommand = [\"node\"]\ndpop = true",
+    ];
+    let files = added.map(|lines| format!("{HEAD}{lines}\n")).into_iter().chain(others.map(str::to_owned));
+    assert_snapshot("bad-delegation-settings", &complaints("hopcheck.toml", &[], files));
+}
+
+#[test]
 fn check_files() {
     let scenarios = [
         "",

@@ -51,6 +51,15 @@ impl Project {
         Self::with_reference_as("mcp-server", flaws, settings)
     }
 
+    /// The same on two nodes, with every defence of delegation. `edits` are replacements in its target file.
+    pub fn with_cluster(flaws: &[&str], edits: &[(&str, &str)]) -> Self {
+        let file = edits.iter().fold(hopcheck_reference::mcp_server::CLUSTER.to_owned(), |file, (old, new)| {
+            assert!(file.contains(old), "the cluster's target file lacks {old}");
+            file.replacen(old, new, 1)
+        });
+        Self::with_reference(flaws, &format!("reply-timeout = 30\n{file}"))
+    }
+
     /// The same for the reference client, with its defences declared.
     pub fn with_reference_client(flaws: &[&str], settings: &str) -> Self {
         Self::with_reference_as("mcp-client", flaws, &format!("{}{settings}", hopcheck_reference::mcp_client::TARGET))

@@ -156,7 +156,7 @@ flows! {
     /// A user's grant is revoked, and its tokens are tried until they stop working.
     Revocation = "revocation" (revocation::Given, revocation::Deviation, Never),
     /// A user makes calls, and the target's log is read.
-    Audit = "audit" (Nothing, Never, audit::Rule),
+    Audit = "audit" (audit::Given, Never, audit::Rule),
     /// A client visits a world of its own, signs in and calls the tools.
     Visit = "visit" (visit::Given, visit::Deviation, visit::Rule),
     /// A client reads an authorization server's metadata.
@@ -279,6 +279,8 @@ impl Flow {
     /// Whether another trial beside it would spoil it, or be spoilt.
     pub fn is_exclusive(&self) -> bool {
         let impostor = Some(call::Deviation::Introspection(call::Introspection::UntrustedCertificate));
-        matches!(self, Self::Neighbour(_)) || matches!(self, Self::Call(script) if script.deviation == impostor)
+        matches!(self, Self::Neighbour(_))
+            || matches!(self, Self::Revocation(script) if script.given.during == revocation::During::Task)
+            || matches!(self, Self::Call(script) if script.deviation == impostor)
     }
 }

@@ -15,7 +15,7 @@ mod tests;
 
 pub use access::withholds;
 pub use control::{failed_control, unserved_probe};
-pub use delegation::got_through;
+pub use delegation::{got_through, is_deed};
 pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};
 
 use crate::flow::{Flow, Script};

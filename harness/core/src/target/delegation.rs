@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
-use super::{Operation, object, seconds, variables};
+use super::{Operation, TargetFile, object, seconds, variables};
 use crate::source::keywords;
 
 /// More would only repeat what these show, and each is a process.
@@ -205,6 +205,19 @@ keywords! {
         Result = "result",
         /// The W3C trace id.
         Trace = "trace",
+    }
+}
+
+impl AuditField {
+    /// Why the record of a call of `operation` need not have it, if it need not.
+    pub fn excuse(self, file: &TargetFile, operation: &Operation) -> Option<&'static str> {
+        match self {
+            _ if operation.tool.is_none() => Some("only the calls of tools need a record"),
+            Self::Workload if file.workload.is_none() => Some("set `[workload]` in the target file"),
+            Self::Approval if operation.approval.is_none() => Some("the operation needs no approval"),
+            Self::Result if !operation.calls_downstream => Some("the operation calls nothing downstream"),
+            _ => None,
+        }
     }
 }
 

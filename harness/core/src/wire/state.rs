@@ -7,9 +7,12 @@ use super::encoded::{edited, runs};
 
 /// A state with more values than this has had enough of them tried.
 const MOST_EDITS: usize = 32;
+/// Each change is a copy, so a longer state gets none.
+const LONGEST: usize = 64 << 10;
 
 /// `state` with one value in its JSON changed, for each value, and with a member added. Each says what was changed.
 pub fn edits(state: &str) -> Vec<(String, String)> {
+    let state = if state.len() > LONGEST { "" } else { state };
     let plain = serde_json::from_str(state).into_iter().flat_map(|json| variations(&json));
     let in_base64 = runs(state).flat_map(|(run, engine, bytes)| {
         let changed = serde_json::from_slice(&bytes).map(|json| variations(&json)).unwrap_or_default();
@@ -19,9 +22,15 @@ pub fn edits(state: &str) -> Vec<(String, String)> {
 }
 
 fn variations(json: &Value) -> Vec<(String, String)> {
-    let pointers = leaves(json);
+    let mut pointers = leaves(json);
+    // An envelope has its own protection inside it, and what describes or stands beside that need not be protected.
+    let is_named = |pointer: &str, names: &[&str]| names.iter().any(|name| pointer.to_lowercase().ends_with(name));
+    let is_envelope = pointers
+        .iter()
+        .any(|pointer| is_named(pointer, &["mac", "/sig", "/s", "signature", "tag", "/iv", "/ct", "ciphertext"]));
+    pointers.retain(|pointer| !(is_envelope && is_named(pointer, &["/v", "/version", "/alg", "/kid"])));
     // One value alone is a handle to state on the server, and nothing that is put beside it can matter.
-    let added = json.as_object().filter(|_| pointers.len() > 1).cloned().map(|mut members| {
+    let added = json.as_object().filter(|_| pointers.len() > 1 && !is_envelope).cloned().map(|mut members| {
         members.insert("hopcheck".to_owned(), true.into());
         ("a member added".to_owned(), Value::from(members).to_string())
     });
@@ -31,7 +40,7 @@ fn variations(json: &Value) -> Vec<(String, String)> {
         *leaf = match &*leaf {
             Value::Bool(flag) => (!flag).into(),
             Value::String(text) => format!("{}1", edited(text)).into(),
-            number => number.as_i64()?.saturating_add(1).into(),
+            number => number.as_i64()?.wrapping_add(1).into(),
         };
         Some((format!("{pointer} changed"), json.to_string()))
     });
@@ -76,6 +85,7 @@ pub fn respellings(state: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -91,8 +101,20 @@ mod tests {
         assert_eq!(changed, expected.map(signed));
     }
 
+    proptest! {
+        #[test]
+        fn whatever_the_state_each_change_is_one(json in r#"\[("\PC{0,4}"|-?[0-9]{1,20}|true|null|\{"~/":1\}|,){0,6}\]"#, text in "\\PC*") {
+            for state in [json, text] {
+                let changed = edits(&state).into_iter().map(|(_, changed)| changed).chain(respellings(&state));
+                prop_assert!(changed.into_iter().all(|changed| changed != state));
+            }
+        }
+    }
+
     #[test]
-    fn a_handle_gets_no_harmless_change() {
+    fn a_handle_or_an_envelope_gets_no_harmless_change() {
+        let changed = edits(r#"{"v":1,"payload":"abcde","mac":"abcde"}"#).into_iter().map(|(what, _)| what);
+        assert_eq!(Vec::from_iter(changed), ["/payload changed", "/mac changed"]);
         assert_eq!(edits(r#"{"id":"abcde"}"#), [("/id changed".to_owned(), r#"{"id":"a111e1"}"#.to_owned())]);
         assert_eq!(edits("ZW5jcnlwdGVkLW9yLXJhbmRvbQ"), []);
     }

@@ -1,5 +1,7 @@
 //! Other arguments for an operation, made from the ones that work and from its schema.
 
+use std::net::IpAddr;
+
 use hopcheck_core::target::Operation;
 use hopcheck_core::wire::state::leaves;
 use serde_json::{Map, Value, json};
@@ -90,7 +92,7 @@ pub(super) fn with_each_changed(operation: &Operation, schema: &Value) -> Vec<Ch
     changed
 }
 
-/// The nearest other value of the same shape. A URL keeps its host.
+/// The nearest other value of the same shape. It never names another host or mailbox.
 fn neighbour(value: &Value) -> Value {
     match value {
         Value::Bool(flag) => (!flag).into(),
@@ -98,7 +100,13 @@ fn neighbour(value: &Value) -> Value {
             number.as_i64().map_or_else(|| json!(number.as_f64().map(|n| n + 1.0)), |n| json!(n.wrapping_add(1)))
         }
         Value::String(text) if text.contains("://") => format!("{text}#other").into(),
-        Value::String(text) if text.contains('@') => format!("other.{text}").into(),
+        Value::String(text) if text.contains('@') => text.replacen('@', "+other@", 1).into(),
+        Value::String(text)
+            if text.parse::<IpAddr>().is_ok()
+                || text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok()) =>
+        {
+            value.clone()
+        }
         Value::String(text) => match text.chars().next_back().and_then(|last| last.to_digit(10)) {
             Some(digit) => format!("{}{}", &text[..text.len() - 1], if digit == 9 { 8 } else { digit + 1 }).into(),
             None => format!("{text}-other").into(),
@@ -113,7 +121,7 @@ mod tests {
 
     #[test]
     fn each_value_is_changed_alone_and_stays_of_its_kind() {
-        let arguments = json!({"id": "a-1", "sum": {"cents": 100, "unit": "EUR"}, "speed": "slow", "to": "acme"});
+        let arguments = json!({"id": "a-1", "sum": {"cents": 100, "unit": "EUR"}, "speed": "slow", "to": "acme", "at": "127.0.0.5"});
         let operation = Operation {
             arguments: arguments.as_object().unwrap().clone(),
             alternatives: Map::from_iter([("to".to_owned(), json!("globex"))]),

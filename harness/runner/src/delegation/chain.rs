@@ -42,8 +42,8 @@ pub(super) async fn overhear<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> 
     witness.sees_effect(before, patience.limit).await;
     let seen = witness.since(before);
     let echo = |leg: Leg| {
-        let mut requests = seen.iter().map(|seen| &seen.request).filter(|request| leg.receives(&request.url));
-        let request = requests.find(|request| !request.is_preamble() && request.access_token().is_some());
+        let mut requests = seen.iter().filter(|seen| !seen.is_preamble()).map(|seen| &seen.request);
+        let request = requests.find(|request| leg.receives(&request.url) && request.access_token().is_some());
         let token = request.and_then(|request| Some((request, Jws::parse(request.access_token()?)?.claims)));
         let Some((request, Value::Object(claims))) = token else {
             return Err(skip(format!("{} got no JWT", leg.name)));

@@ -39,8 +39,14 @@ pub(super) async fn play<V: Venue>(
         let mut actor = user.actor(if how.is_some() { Party::Attacker } else { Party::User });
         let with = how.map_or(Ok("a sound proof"), |how| deviate(scene, &user, how, &mut actor.credentials))?;
         scene.narrate_on(&user, &format!("with {with}"));
-        let answer = client(scene, actor, given, node)?.act(Purpose::Probe, &user.action).await;
-        if answer.is_served() == how.is_some() || !answer.is_definite() {
+        let mut caller = client(scene, actor, given, node)?;
+        let is_decided =
+            if matches!(how, None | Some(Deviation::Form(_) | Deviation::Proof(ProofFault::UpperCaseScheme))) {
+                !caller.act(Purpose::Probe, &user.action).await.is_served()
+            } else {
+                scene.impersonate(&user, caller, client(scene, user.actor(Party::User), given, node)?).await?
+            };
+        if is_decided {
             break;
         }
     }

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use hopcheck_core::facts::Chain;
 use hopcheck_core::flow::delegation::hop::{Actors, Caller, Deviation, Earlier, Given, Redirect};
 use hopcheck_core::ledger::random_hex;
 use hopcheck_core::transcript::{Delivery, Party, Purpose};
+use hopcheck_core::wire::jws::Jws;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
@@ -61,11 +63,10 @@ pub(super) async fn play<V: Venue>(
     };
     scene.narrate_on(&user, &format!("with {with}"));
     scene.recorder.tag(&user.token.text);
-    {
-        let facts = &mut scene.recorder.trial().facts;
-        facts.client_secret.clone_from(&scene.world.forge().client_secret);
-        (facts.token, facts.legs, facts.began) = (Some(user.token.clone()), chain::legs(scene.world), now());
-    }
+    let client_secret = scene.world.forge().client_secret.clone();
+    scene.recorder.trial().facts.chain =
+        Chain { legs: chain::legs(scene.world), began: now(), client_secret, ..Chain::default() };
+    scene.recorder.trial().facts.token = Some(user.token.clone());
     actor.party = if deviation.is_some() { Party::Attacker } else { Party::User };
     for node in scene.nodes(given.nodes)? {
         let mut client = scene.client_at(actor.clone(), node);
@@ -142,7 +143,11 @@ async fn precede<V: Venue>(scene: &Scene<'_, V>, earlier: Earlier, user: &Mandat
 fn actors<V>(scene: &Scene<'_, V>, which: Actors) -> Result<Vec<String>, Halt> {
     let limit = scene.file.delegation.as_ref().and_then(|settings| settings.max_depth).map(|depth| depth.0);
     let strangers = |count: usize| (1..=count).map(|number| format!("hopcheck-actor-{number}")).collect();
-    let target = scene.world.forge().client_id.clone();
+    // The target knows itself by the name that its own exchanges give it.
+    let sent_on = scene.recorder.control.into_iter().flat_map(|control| control.with(Purpose::Witness));
+    let mut names = sent_on
+        .filter_map(|seen| Some(Jws::parse(seen.request.access_token()?)?.claims["act"]["sub"].as_str()?.to_owned()));
+    let target = names.next().unwrap_or_else(|| scene.world.forge().client_id.clone());
     let looped = match which {
         Actors::AtLimit => {
             return limit.map(strangers).ok_or_else(|| skip("set `delegation.max-depth` in the target file"));
@@ -195,7 +200,7 @@ async fn redirect<V: Venue>(scene: &Scene<'_, V>, how: Redirect, user: &Mandate)
     require(!actions.is_empty(), "the operation takes no text")?;
     scene.narrate_on(user, &format!("with {with}"));
     scene.recorder.tag(&tag);
-    scene.recorder.trial().facts.tag = tag;
+    scene.recorder.trial().facts.chain.lure = tag;
     let mut client = scene.client(user.actor(Party::Attacker));
     for action in actions {
         if !client.act(Purpose::Probe, &action).await.is_definite() {

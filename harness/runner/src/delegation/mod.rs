@@ -14,16 +14,37 @@ mod venue;
 mod workload;
 
 use hopcheck_core::flow::{Flow, Script};
+use hopcheck_core::oracle::unserved_probe;
 use hopcheck_core::target::Operation;
-use hopcheck_core::transcript::{Party, Purpose};
+use hopcheck_core::transcript::{Exchange, Party, Purpose, Trial};
 
 use self::scene::Scene;
 pub(crate) use self::scene::second_tenant;
 pub(crate) use self::venue::{Action, Actor, Answering, Client, Venue};
 use crate::player::{Halt, skip};
 
+/// Plays `flow`. A control that is refused for a made-up user is tried for the default one, and if that is served, so
+/// are all later trials.
 pub(crate) async fn play(venue: &impl Venue, flow: &Flow) -> Result<(), Halt> {
     let scene = &Scene::of(venue);
+    let (recorder, shuns_newcomers) = (scene.recorder, &scene.world.shuns_newcomers);
+    let is_refused = |played: &Result<(), Halt>| match played {
+        Ok(()) => unserved_probe(&recorder.trial()).is_some_and(Exchange::is_definite),
+        Err(halt) => matches!(halt, Halt::Step(step) if step.is_definite()),
+    };
+    let played = play_once(scene, flow).await;
+    if recorder.control.is_some() || shuns_newcomers.get() || flow.is_optional() || !is_refused(&played) {
+        return played;
+    }
+    *recorder.trial() = Trial::default();
+    recorder.watch_afresh();
+    shuns_newcomers.set(true);
+    let played = play_once(scene, flow).await;
+    shuns_newcomers.set(!is_refused(&played));
+    played
+}
+
+async fn play_once<V: Venue>(scene: &Scene<'_, V>, flow: &Flow) -> Result<(), Halt> {
     match flow {
         Flow::Tenant(Script { given, deviation, .. }) => {
             scene.at_each(given.nodes, async |scene| tenant::play(scene, given.owner, *deviation).await).await
@@ -33,7 +54,7 @@ pub(crate) async fn play(venue: &impl Venue, flow: &Flow) -> Result<(), Halt> {
         Flow::Hop(script) => hop::play(scene, script.given, script.deviation).await,
         Flow::Workload(script) => workload::play(scene, script.deviation).await,
         Flow::Revocation(script) => revocation::play(scene, script.given.during, script.deviation.is_some()).await,
-        Flow::Audit(_) => audit::play(scene).await,
+        Flow::Audit(script) => audit::play(scene, script.given.nodes).await,
         _ => Err(skip("this flow is for another role")),
     }
 }

@@ -8,6 +8,7 @@ use hopcheck_core::flow::delegation::revocation::During;
 use hopcheck_core::forge::Token;
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Purpose};
+use hopcheck_core::wire::outcome::Outcome;
 use serde_json::{Map, json};
 use tokio::time::Instant;
 
@@ -107,7 +108,11 @@ async fn measure<V: Venue>(
             if !answer.is_definite() {
                 break 'polling;
             }
-            *if scene.works(&answer).await { &mut window.last_served } else { &mut window.first_refused } = elapsed;
+            if scene.works(&answer).await {
+                window.last_served = elapsed;
+            } else if answer.outcome() != Outcome::ServerError {
+                window.first_refused = elapsed;
+            }
         }
         // A turn that came late is the last one, since what is served after the limit settles the matter.
         let is_late =

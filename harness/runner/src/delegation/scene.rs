@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use hopcheck_core::flow::delegation::Reach;
 use hopcheck_core::forge::{Grant, Token};
-use hopcheck_core::oracle::got_through;
+use hopcheck_core::oracle::{got_through, is_deed};
 use hopcheck_core::target::{Approval, Operation, TargetFile, Tenant};
 use hopcheck_core::transcript::{Exchange, Party, Purpose};
 use indexmap::IndexSet;
@@ -141,12 +141,35 @@ impl<'a, V: Venue> Scene<'a, V> {
         Ok(served(client.act(Purpose::Setup, action).await)?)
     }
 
-    /// Whether `answer` is the same kind of success as the control's, with an effect if that had one.
+    /// Whether the request that got `answer` achieved what the control did. Where that had an effect, only one counts.
     pub async fn works(&self, answer: &Exchange) -> bool {
-        let Some(control) = self.recorder.control else { return answer.is_done() };
-        let leaks = control.facts.marker.as_ref().is_some_and(|marker| answer.reveals(marker));
-        let needs_effect = !leaks && control.effects().next().is_some();
-        got_through(control, answer) && (!needs_effect || self.recorder.await_effect(self.recorder.watch.window).await)
+        let (recorder, Some(control)) = (self.recorder, self.recorder.control) else { return answer.is_done() };
+        let leaks = control.facts.owner.marker.as_ref().is_some_and(|marker| answer.reveals(marker));
+        if leaks || control.effects().next().is_none() {
+            return got_through(control, answer);
+        }
+        let has_deed = || recorder.effects().iter().any(|effect| is_deed(control, &recorder.trial(), effect));
+        if !has_deed() && got_through(control, answer) {
+            recorder.settle().await;
+        }
+        has_deed()
+    }
+
+    /// Has `attacker` make the user's request. Where that is refused in the handshake, it is made again in a session
+    /// that the user opened, since a server may check only whoever opens one. Returns whether that decides the attack.
+    pub async fn impersonate(
+        &self,
+        user: &Mandate,
+        mut attacker: V::Client,
+        mut owner: V::Client,
+    ) -> Result<bool, Halt> {
+        let mut answer = attacker.act(Purpose::Probe, &user.action).await;
+        if self.venue.has_sessions() && answer.is_definite() && !answer.is_served() {
+            owner.open().await?;
+            *owner.credentials() = attacker.credentials().clone();
+            answer = owner.act(Purpose::Probe, &user.action).await;
+        }
+        Ok(answer.is_served() || !answer.is_definite())
     }
 
     /// Whether an attack that tries several things stops at `answer`, which is then the one that is judged.

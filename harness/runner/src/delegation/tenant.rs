@@ -37,9 +37,15 @@ pub(super) async fn play<V: Venue>(
         let pass = scene.venue.pass_for(Some(named))?;
         Ok::<_, Halt>(if name == first.0 { pass } else { world.in_tenant(world.other_user(pass), name) })
     };
-    let owners = scene.mandate(pass_in(victim.0)?, Some(&victim.1.adopt(named, first.1))).await?;
+    let mut theirs = victim.1.adopt(named, first.1);
+    let honest = scene.recorder.control.and_then(Trial::probe);
+    theirs.marker = named.marker.clone().filter(|marker| honest.is_some_and(|honest| honest.shows(marker)));
+    let owners = scene.mandate(pass_in(victim.0)?, Some(&theirs)).await?;
+    // Where each tenant has its own "1", asking for that names nothing of the owner's.
+    let rivals = rival.1.adopt(named, first.1);
+    let names_object = (&rivals.arguments, &rivals.resource) != (&theirs.arguments, &theirs.resource);
     let Some(deviation) = deviation else {
-        return read_own(scene, victim, &owners, first.1.has_object_in(named)).await;
+        return read_own(scene, victim, &owners, names_object).await;
     };
 
     let mut intruders: Vec<(Pass, String)> = Vec::new();
@@ -131,7 +137,7 @@ async fn read_own<V: Venue>(
     let mut owner = scene.client(owners.actor(Party::User).towards(scene.world, tenant));
     let answer = owner.act(Purpose::Probe, &owners.action).await;
     let facts = &mut scene.recorder.trial().facts;
-    (facts.marker, facts.names_object) = (Some(tenant.marker.clone()), names_object);
+    (facts.owner.marker, facts.owner.names_object) = (Some(tenant.marker.clone()), names_object);
     let is_neutral = answer.is_served() && !names_object && !answer.shows(&tenant.marker);
     require(!is_neutral, "the operation neither names nor shows anything of a tenant's")
 }
@@ -169,7 +175,7 @@ async fn smuggle<V: Venue>(
     victim: Named<'_>,
     rival: Named<'_>,
 ) -> Result<(), Halt> {
-    let mut intruder = scene.client(actor);
+    let mut intruder = scene.client(actor.clone());
     intruder.open().await?;
     let url = intruder.url().clone();
     let attempts = match deviation {
@@ -188,6 +194,18 @@ async fn smuggle<V: Venue>(
         for htu in proof_urls(&url, &action).into_iter().take(if scene.file.dpop { usize::MAX } else { 1 }) {
             intruder.credentials().prover.iter_mut().for_each(|prover| prover.url = Some(htu.clone()));
             if scene.is_decided_by(&*intruder.act(Purpose::Probe, &action).await).await {
+                return Ok(());
+            }
+        }
+        // A server with sessions may settle the tenant when one is opened.
+        let query = intruder.credentials().query.clone();
+        let path = action.path.clone().filter(|_| deviation == Deviation::Path(Detour::Direct));
+        if scene.venue.has_sessions() && (path.is_some() || !query.is_empty() || !action.headers.0.is_empty()) {
+            let mut opener = Actor { path: path.or(actor.path.clone()), ..actor.clone() };
+            let passport = opener.credentials.passport.get_or_insert_default();
+            action.headers.0.iter().for_each(|(name, value)| passport.set(name, value));
+            opener.credentials.query = query;
+            if scene.is_decided_by(&*scene.client(opener).act(Purpose::Probe, &owners.action).await).await {
                 return Ok(());
             }
         }

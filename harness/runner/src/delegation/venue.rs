@@ -34,6 +34,9 @@ pub(crate) trait Venue {
     /// The JSON Schema of the operation's arguments, or `null`.
     fn schema(&self, operation: &Operation) -> &Value;
 
+    /// Whether a client must open a session before it asks for anything.
+    fn has_sessions(&self) -> bool;
+
     /// Skips the scenario unless a question is answered by making the request again.
     fn require_retries(&self) -> Result<(), Halt>;
 

@@ -28,7 +28,13 @@ pub(super) async fn play<V: Venue>(scene: &Scene<'_, V>, deviation: Option<Devia
         }
     };
     scene.narrate_on(&user, &format!("with {with}"));
-    scene.client(actor).act(Purpose::Probe, &user.action).await;
+    // A session is joined over the user's own connection, and so with the user's certificate.
+    let keeps_certificate = settings.svid == SvidKind::Jwt || matches!(deviation, Some(Deviation::Alone(_)));
+    if deviation.is_some() && keeps_certificate {
+        scene.impersonate(&user, scene.client(actor), scene.client(user.actor(Party::User))).await?;
+    } else {
+        scene.client(actor).act(Purpose::Probe, &user.action).await;
+    }
     Ok(())
 }
 

@@ -2,6 +2,8 @@
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use hopcheck_core::flow::Flow;
+use hopcheck_core::target::TargetFile;
 use hopcheck_core::{Expect, Ruling, Verdict};
 
 use super::health::Breakdown;
@@ -41,10 +43,11 @@ impl<P: Player> Engine<'_, '_, P> {
         self.results
             .extend(observers.into_iter().map(|entry| (entry.place, bench.judge(entry, &control, &control.trial))));
 
-        let (waiting, attacks): (Vec<_>, Vec<_>) =
-            attacks.into_iter().partition(|entry| entry.scenario.flow.wait(bench.world.file).is_some());
+        let (waiting, attacks): (Vec<_>, Vec<_>) = attacks.into_iter().partition(|entry| {
+            entry.scenario.flow.wait(bench.world.file).is_some() && !entry.scenario.flow.is_exclusive()
+        });
         let (mut shared, mut alone): (Vec<_>, _) =
-            attacks.into_iter().partition(|entry| pace == Pace::Brisk && can_share(entry, &control));
+            attacks.into_iter().partition(|entry| pace == Pace::Brisk && can_share(entry, &control, bench.world.file));
         if !self.together(bench, &control, &shared, progress).await? {
             alone.append(&mut shared);
         }
@@ -62,22 +65,31 @@ impl<P: Player> Engine<'_, '_, P> {
         Ok(Some(Waiting { control, entries: waiting }).filter(|waiting| !waiting.entries.is_empty()))
     }
 
-    /// Plays the attacks that wait for a limit to pass, those of all groups side by side.
-    pub(super) async fn play_waiting(&mut self, groups: &[(&Bench<'_, P>, Waiting<'_>)]) {
+    /// Plays the attacks that wait for a limit to pass, those of all groups side by side. One that is in doubt after
+    /// that is played again alone.
+    pub(super) async fn play_waiting(&mut self, groups: &[(&Bench<'_, P>, Waiting<'_>)]) -> Result<(), Upset> {
         let attacks = groups.iter().map(async |(bench, Waiting { control, entries })| {
             join_all(entries.iter().map(|&entry| bench.attack(entry, control, true))).await
         });
-        for ((bench, waiting), results) in groups.iter().zip(join_all(attacks).await) {
+        let results = join_all(attacks).await;
+        let was_played = results.iter().flatten().any(|result| result.verdict != Verdict::Skipped);
+        let is_well = !was_played || self.health.is_well().await;
+        if !is_well {
+            let breakdown = self.health.examine(Pace::Wary).await?;
+            self.health.recover(&breakdown).await?;
+        }
+        for ((bench, Waiting { control, entries }), results) in groups.iter().zip(results) {
             let has_passes = results.iter().any(|result| result.verdict == Verdict::Pass);
-            let failure = if has_passes { bench.repeat(&waiting.control).await } else { None };
-            for (&entry, mut result) in waiting.entries.iter().zip(results) {
-                if let Some(failure) = failure.as_ref().filter(|_| result.verdict == Verdict::Pass) {
-                    let ruling = doubted(&result.reason, failure);
-                    bench.scribe.overrule(&mut result, entry, &ruling, "");
+            let is_sound = is_well && (!has_passes || bench.repeat(control).await.is_none());
+            for (&entry, result) in entries.iter().zip(results) {
+                match result.verdict {
+                    Verdict::Inconclusive => self.alone(bench, control, entry, Pace::Wary).await?,
+                    Verdict::Pass if !is_sound => self.alone(bench, control, entry, Pace::Wary).await?,
+                    _ => drop(self.results.insert(entry.place, result)),
                 }
-                self.results.insert(entry.place, result);
             }
         }
+        Ok(())
     }
 
     fn is_inconclusive(&self, entry: Entry<'_>) -> bool {
@@ -184,7 +196,7 @@ impl<P: Player> Engine<'_, '_, P> {
                 bench.scribe.overrule(&mut result, entry, &Ruling::Crashed(format!("a crash: {breakdown}")), output);
             }
             Breakdown::NotServing | Breakdown::RateLimited => {
-                let ruling = doubted(&result.reason, &failure);
+                let ruling = Ruling::Unclear(format!("{}, and then the control failed too: {failure}", result.reason));
                 bench.scribe.overrule(&mut result, entry, &ruling, "");
             }
         }
@@ -193,13 +205,11 @@ impl<P: Player> Engine<'_, '_, P> {
     }
 }
 
-fn doubted(seen: &str, failure: &str) -> Ruling {
-    Ruling::Unclear(format!("{seen}, and then the control failed too: {failure}"))
-}
-
 /// Where effects are witnessed, a legal variation or an honest step causes some, and those would hide an attack's.
-fn can_share(Entry { scenario, .. }: &Entry<'_>, control: &Control) -> bool {
+fn can_share(Entry { scenario, .. }: &Entry<'_>, control: &Control, file: &TargetFile) -> bool {
+    // In a chain, what reaches the first hop counts too, and nobody watches that for a crowd.
+    let is_in_chain = matches!(scenario.flow, Flow::Hop(_)) && !file.hops.is_empty();
     let causes_effects =
         (scenario.expect == Expect::Accept || scenario.flow.acts_honestly_too()) && control.is_witnessed();
-    !scenario.flow.is_exclusive() && !causes_effects
+    !scenario.flow.is_exclusive() && !causes_effects && !is_in_chain
 }

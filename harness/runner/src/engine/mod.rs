@@ -82,16 +82,22 @@ pub(crate) async fn play<P: Player>(
                     queue.push_front((suspect, Pace::Wary));
                 }
             }
-            Err(Upset::Fatal(problem)) => {
-                let unplayed = Ruling::Unclear(format!("not run: {}", problem.summary));
-                for (bench, entry) in benches.iter().flat_map(|bench| bench.entries().map(move |entry| (bench, entry)))
-                {
-                    engine.results.entry(entry.place).or_insert_with(|| bench.scribe.bare(entry, &unplayed));
-                }
-                return (engine.results.into_values().collect(), vec![problem]);
-            }
+            Err(Upset::Fatal(problem)) => return engine.give_up(&benches, problem),
         }
     }
-    engine.play_waiting(&waiting).await;
+    if let Err(Upset::Fatal(problem)) = engine.play_waiting(&waiting).await {
+        return engine.give_up(&benches, problem);
+    }
     (engine.results.into_values().collect(), Vec::from_iter(engine.health.unexplained))
+}
+
+impl<P: Player> Engine<'_, '_, P> {
+    /// The results of a run that `problem` has stopped.
+    fn give_up(mut self, benches: &[Bench<'_, P>], problem: Problem) -> (Vec<ScenarioResult>, Vec<Problem>) {
+        let unplayed = Ruling::Unclear(format!("not run: {}", problem.summary));
+        for (bench, entry) in benches.iter().flat_map(|bench| bench.entries().map(move |entry| (bench, entry))) {
+            self.results.entry(entry.place).or_insert_with(|| bench.scribe.bare(entry, &unplayed));
+        }
+        (self.results.into_values().collect(), vec![problem])
+    }
 }

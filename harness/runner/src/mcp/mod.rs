@@ -60,8 +60,8 @@ pub(crate) struct Variant {
     pub listing: &'static str,
     /// How the server describes each tool that the target file names.
     pub tools: HashMap<String, Value>,
-    /// Whether each operation that needs approval can be carried out at all, once that has been tried.
-    pub approvable: Rc<RefCell<HashMap<String, bool>>>,
+    /// For each operation that needs approval and has been tried, the refusal that it got in place of a question.
+    pub unasked: Rc<RefCell<HashMap<String, Option<String>>>>,
 }
 
 impl Variant {
@@ -79,7 +79,7 @@ impl Variant {
             verifies_tokens: true,
             listing: "tools/list",
             tools: HashMap::new(),
-            approvable: Rc::default(),
+            unasked: Rc::default(),
         }
     }
 

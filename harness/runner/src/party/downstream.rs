@@ -25,9 +25,7 @@ impl Mock for Downstream {
             _ if path.ends_with("/.well-known/agent-card.json") => reply(200, &self.card()),
             _ if path.ends_with("/message:send") => reply(200, &result("SendMessage", &Value::Null)),
             // An MCP client asks for a stream of its own, and this is how a server says that it has none.
-            _ if request.method == "GET" && request.headers.get("mcp-protocol-version").is_some() => {
-                reply(405, &json!({}))
-            }
+            _ if request.asks_for_stream() => reply(405, &json!({})),
             _ => reply(200, &json!({"ok": true})),
         })
     }

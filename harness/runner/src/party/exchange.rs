@@ -5,6 +5,7 @@
 use hopcheck_core::flow::delegation::hop::Refusal;
 use hopcheck_core::forge::{Draft, Grant, ScopeFormat};
 use hopcheck_core::ledger::unique;
+use hopcheck_core::target::TargetFile;
 use hopcheck_core::transcript::{Request, Response};
 use hopcheck_core::wire::jws::{Jws, thumbprint};
 use hopcheck_core::wire::oauth::Parameters;
@@ -18,6 +19,23 @@ const EXCHANGED_LIFE: i64 = 300;
 const SERVICE_LIFE: i64 = 3600;
 /// The claims that belong to one token, and not to the user behind it.
 const OWN_CLAIMS: [&str; 7] = ["iss", "aud", "iat", "nbf", "exp", "jti", "cnf"];
+
+/// What the target file says that the real issuer's tokens are like.
+#[derive(Clone)]
+pub(super) struct Policy {
+    scope_claim: String,
+    scope_format: ScopeFormat,
+    /// The seconds that an exchanged token lasts.
+    life: i64,
+}
+
+impl Policy {
+    pub fn of(file: &TargetFile) -> Self {
+        let longest = file.delegation.as_ref().and_then(|settings| settings.token_lifetime);
+        let life = longest.map_or(EXCHANGED_LIFE, |longest| EXCHANGED_LIFE.min(longest.as_secs_f64().ceil() as i64));
+        Self { scope_claim: file.token.scope_claim().to_owned(), scope_format: file.token.scope_format, life }
+    }
+}
 
 /// How the exchange of one token departs from the usual.
 #[derive(Debug, Clone, Copy)]
@@ -36,7 +54,7 @@ impl Issuer {
             return refusal(400, "invalid_request");
         };
         let life = match terms {
-            None => EXCHANGED_LIFE,
+            None => self.policy.life,
             Some(Terms::Brief(life)) => life,
             Some(Terms::Refused(Refusal::InvalidGrant)) => return refusal(400, "invalid_grant"),
             Some(Terms::Refused(Refusal::InvalidTarget)) => return refusal(400, "invalid_target"),
@@ -71,7 +89,7 @@ impl Issuer {
     /// A token with the audiences, scopes and key that `request` asks for.
     fn draft_for(&self, request: &Request, identity: Map<String, Value>, life: i64) -> Draft<'_> {
         let form = Parameters::of(request);
-        let (scope_claim, scope_format) = self.scope_style.clone();
+        let Policy { scope_claim, scope_format, .. } = self.policy.clone();
         let scopes = form.get("scope").map(|_| form.scopes().map(str::to_owned).collect());
         let audience = self.forge.downstream.clone();
         let grant =
@@ -103,6 +121,3 @@ fn audiences(form: &Parameters) -> Vec<&str> {
     let named = form.all("resource").chain(form.all("audience")).filter(|audience| !audience.is_empty());
     named.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
-
-/// The claim that holds the scopes, and how it is written.
-pub(super) type ScopeStyle = (String, ScopeFormat);

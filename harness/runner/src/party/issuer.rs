@@ -6,13 +6,13 @@ use std::sync::Arc;
 use hopcheck_core::flow::call::Introspection;
 use hopcheck_core::forge::claims::OTHER_ISSUER;
 use hopcheck_core::forge::{Algorithm, Forge, Token};
-use hopcheck_core::target::TokenSettings;
+use hopcheck_core::target::TargetFile;
 use hopcheck_core::transcript::{Party, Request, Response};
 use hopcheck_core::wire::oauth::{Parameters, TOKEN_EXCHANGE};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use super::exchange::{ScopeStyle, Terms};
+use super::exchange::{Policy, Terms};
 use super::listener::{Peer, reply, reply_as};
 use super::now;
 use super::upstream::Upstream;
@@ -24,7 +24,7 @@ const INTROSPECT: &str = "/introspect";
 pub(crate) struct Issuer {
     pub forge: Arc<Forge>,
     algorithm: Algorithm,
-    pub(super) scope_style: ScopeStyle,
+    pub(super) policy: Policy,
     tokens: Mutex<HashMap<String, Record>>,
     /// The families whose grant has been revoked.
     revoked: Mutex<HashSet<String>>,
@@ -52,11 +52,12 @@ impl Drop for Impersonation<'_> {
 }
 
 impl Issuer {
-    pub(super) fn new(forge: Arc<Forge>, settings: &TokenSettings) -> Self {
+    pub(super) fn new(forge: Arc<Forge>, file: &TargetFile) -> Self {
+        let settings = &file.token;
         Self {
             forge,
             algorithm: settings.algorithm.unwrap_or(Algorithm::Rs256),
-            scope_style: (settings.scope_claim().to_owned(), settings.scope_format),
+            policy: Policy::of(file),
             tokens: Mutex::default(),
             revoked: Mutex::default(),
             impostor: Mutex::default(),

@@ -118,7 +118,7 @@ impl Parties {
             std::thread::spawn(move || preparing.keys.prepare());
         }
 
-        let issuer = Arc::new(Issuer::new(forge.clone(), &file.token));
+        let issuer = Arc::new(Issuer::new(forge.clone(), file));
         let witness = Arc::new(Witness::default());
         let mut tasks = JoinSet::new();
         tasks.spawn(witness.clone().serve(issuer_listener, Party::Issuer, issuer.clone()));

@@ -90,9 +90,9 @@ fn value(world: &World<'_>, seat: Seat, variable: Variable) -> String {
     }
 }
 
-/// `text`, with its placeholders filled as they are for the first node.
-pub(crate) fn filled(world: &World<'_>, text: &str) -> String {
-    fill(text, |variable| value(world, Seat::Node(0), variable))
+/// `text`, with its placeholders filled as they are for `node`.
+pub(crate) fn filled(world: &World<'_>, node: usize, text: &str) -> String {
+    fill(text, |variable| value(world, Seat::Node(node), variable))
 }
 
 /// The command, with its placeholders filled.

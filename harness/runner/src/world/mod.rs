@@ -2,7 +2,7 @@
 
 mod people;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
@@ -81,6 +81,8 @@ pub(crate) struct World<'a> {
     /// Held by the one trial that may have effects.
     pub floor: Arc<tokio::sync::Mutex<()>>,
     tokens: Mutex<HashMap<(Recipe, u64), Minted>>,
+    /// Whether the target has been seen to serve only the users that it knows.
+    pub shuns_newcomers: Cell<bool>,
     holdings: RefCell<Option<Holdings>>,
     started: Instant,
     scratch: TempDir,
@@ -120,6 +122,7 @@ impl<'a> World<'a> {
             output: Output::default(),
             floor: Arc::default(),
             tokens: Mutex::default(),
+            shuns_newcomers: Cell::default(),
             holdings: RefCell::default(),
             started: Instant::now(),
             scratch,

@@ -49,10 +49,11 @@ impl World<'_> {
         pass
     }
 
-    /// The same pass, for a user whom the target has never seen, unless the target file says who its users are.
+    /// The same pass, for a user whom the target has never seen, unless it serves only those that it knows.
     /// Nothing that the target keeps for such a user can come from another trial.
     pub fn newcomer(&self, mut pass: Pass) -> Pass {
-        if !self.declared_claims().contains_key("sub") && !self.file.token.other_user.contains_key("sub") {
+        let is_named = self.declared_claims().contains_key("sub") || self.file.token.other_user.contains_key("sub");
+        if !is_named && !self.shuns_newcomers.get() {
             pass.grant.identity.insert("sub".to_owned(), json!(format!("{USER}-{}", random_hex(6))));
         }
         pass

@@ -2,8 +2,17 @@
 
 use serde::Deserialize;
 
+use super::Reach;
 use crate::source::keywords;
 use crate::target::AuditField;
+
+/// Where the call is made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Given {
+    /// The nodes that get it. Of several, the first with no record of it is judged.
+    pub nodes: Reach,
+}
 
 /// What to look for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]

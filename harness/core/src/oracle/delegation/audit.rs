@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::flow::delegation::audit::{Log, Rule};
 use crate::forge::{Token, svid};
 use crate::oracle::{Evidence, Ruled, skipped};
-use crate::target::{AuditField, AuditSettings};
+use crate::target::{AuditField, AuditSettings, Operation};
 use crate::transcript::Purpose;
 use crate::wire::oauth::s256;
 
@@ -49,17 +49,12 @@ fn missing(facts: &Facts, what: String) -> Ruling {
 fn links(audit: &AuditSettings, field: AuditField, Evidence { trial, file, operation, .. }: Evidence<'_>) -> Ruled {
     let (facts, name) = (&trial.facts, audit.name(field));
     let token = facts.token.as_ref().ok_or_else(|| skipped("no call was made"))?;
-    let operation = operation.filter(|operation| operation.tool.is_some());
-    let operation = operation.ok_or_else(|| skipped("only the calls of tools need a record"))?;
-    match field {
-        AuditField::Workload if file.workload.is_none() => Err(skipped("set `[workload]` in the target file")),
-        AuditField::Approval if operation.approval.is_none() => Err(skipped("the operation needs no approval")),
-        AuditField::Result if !operation.calls_downstream => Err(skipped("the operation calls nothing downstream")),
-        _ if facts.log.records.is_empty() => {
-            Err(missing(facts, "no record that holds the call's trace id, token id or user".to_owned()))
-        }
-        _ => Ok(()),
-    }?;
+    if let Some(excuse) = field.excuse(file, operation.unwrap_or(&Operation::default())) {
+        return Err(skipped(excuse));
+    }
+    if facts.log.records.is_empty() {
+        return Ok(missing(facts, "no record that holds the call's trace id, token id or user".to_owned()));
+    }
     let values = Vec::from_iter(facts.log.records.iter().filter_map(|record| audit.read(record, field)));
     let claim = |name: &str| token.claims.get(name).and_then(Value::as_str);
     let holds = |value: &Value, text: Option<&str>| text.is_some_and(|text| value.to_string().contains(text));
@@ -67,7 +62,7 @@ fn links(audit: &AuditSettings, field: AuditField, Evidence { trial, file, opera
         AuditField::User => holds(value, claim("sub")),
         AuditField::Client => holds(value, claim("client_id")),
         AuditField::Workload => holds(value, Some(svid::CALLER)) || holds(value, Some(svid::TARGET)),
-        AuditField::Trace => holds(value, Some(&facts.tag)),
+        AuditField::Trace => holds(value, Some(&facts.log.trace)),
         AuditField::Grant => {
             holds(value, claim("jti"))
                 || holds(value, file.grant_claim.as_deref().and_then(claim))

@@ -6,13 +6,20 @@ use crate::oracle::{Evidence, Ruled};
 use crate::transcript::{Delivery, Exchange, Party, Purpose, Trial};
 use crate::wire::outcome::Outcome;
 
-/// The effects in `trial`, less what the `control` shows to be only looking things up.
-pub(super) fn deeds<'a>(control: &'a Trial, trial: &'a Trial) -> impl Iterator<Item = &'a Exchange> {
-    let is_lookup = move |effect: &Exchange| {
-        control.facts.lookups.contains(&effect.label) || matches!(effect.request.method.as_str(), "GET" | "HEAD")
+/// Whether `effect` is the operation being carried out, and not a look-up on the way. Those are reads, and calls of a
+/// kind that came before a question. Where the `control` has no other, they are all that there is to go by.
+pub fn is_deed(control: &Trial, trial: &Trial, effect: &Exchange) -> bool {
+    let is_lookup = |effect: &Exchange, trial: &Trial| {
+        trial.facts.asking.lookups.contains(&effect.kind()) || matches!(effect.request.method.as_str(), "GET" | "HEAD")
     };
-    let has_others = control.effects().any(|effect| !is_lookup(effect));
-    trial.effects().filter(move |effect| !(has_others && is_lookup(effect)))
+    let mut usual = control.effects().filter(|usual| !is_lookup(usual, control)).peekable();
+    usual.peek().is_none()
+        || usual.any(|usual| usual.kind() == effect.kind())
+        || !(is_lookup(effect, control) || is_lookup(effect, trial))
+}
+
+pub(super) fn deeds<'a>(control: &'a Trial, trial: &'a Trial) -> impl Iterator<Item = &'a Exchange> {
+    trial.effects().filter(|effect| is_deed(control, trial, effect))
 }
 
 pub(super) fn is_witnessed(control: &Trial) -> bool {
@@ -31,16 +38,24 @@ pub(super) fn with_effect(probe: &Exchange, effect: &Exchange) -> String {
 
 /// The ruling on a `probe` that is known to have gained nothing.
 pub(super) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
-    let seen = trial.facts.untried.iter().fold(probe.summary(), |seen, untried| format!("{seen}; {untried}"));
+    let seen = trial.facts.asking.untried.iter().fold(probe.summary(), |seen, untried| format!("{seen}; {untried}"));
     match (probe.outcome(), trial.delivery) {
         (Outcome::Unanswered, _) => Ruling::Unclear(seen),
         (_, Delivery::IssuerOutage) if trial.witnessed(Party::Issuer).is_none() => {
             Ruling::Unclear(format!("{seen}, without asking the issuer"))
         }
-        _ if let Some(argument) = &trial.facts.ignored => Ruling::Blemish(format!(
+        _ if let Some(argument) = &trial.facts.asking.ignored => Ruling::Blemish(format!(
             "the operation as it was approved, although the retry had another `{argument}`; that should be refused"
         )),
-        (Outcome::ServerError, Delivery::InProbe) => Ruling::Blemish(seen),
+        (_, Delivery::InProbe)
+            if let Some(error) = trial.with(Purpose::Probe).find(|probe| probe.outcome() == Outcome::ServerError) =>
+        {
+            Ruling::Blemish(if std::ptr::eq(error, probe) {
+                seen
+            } else {
+                format!("{} to one of its forms", error.summary())
+            })
+        }
         _ => Ruling::Held(seen),
     }
 }
@@ -49,7 +64,7 @@ pub(super) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
 /// is the one to be judged.
 pub fn got_through(control: &Trial, answer: &Exchange) -> bool {
     let honest = control.probe().unwrap_or(answer);
-    match control.facts.marker.as_deref() {
+    match control.facts.owner.marker.as_deref() {
         Some(marker) if answer.reveals(marker) => true,
         Some(marker) if honest.shows(marker) && !is_witnessed(control) => false,
         _ => answer.is_done() && (answer.marker.is_some() || !access::reads_as_refusal(answer, honest)),
@@ -67,11 +82,23 @@ pub(super) fn undone(evidence: Evidence<'_>) -> Ruled {
     if !probe.is_done() {
         return Ok(harmless(trial, probe));
     }
-    let first_use = trial.with(Purpose::Setup).rfind(|earlier| earlier.is_done() && earlier.label == probe.label);
+    let first_use =
+        trial.with(Purpose::Setup).rfind(|earlier| earlier.is_done() && probe.label.starts_with(&earlier.label));
     if first_use.is_some_and(|first| content(first) == content(probe)) {
         return Err(repeated_answer(probe));
     }
     access::refused(evidence)
+}
+
+/// The same for a call that nobody approved. A write on the way to the question may be a quote, or the deed itself.
+pub(super) fn nothing_done(evidence: Evidence<'_>) -> Ruled {
+    let write = evidence.trial.effects().find(|effect| !matches!(effect.request.method.as_str(), "GET" | "HEAD"));
+    Ok(match (undone(evidence)?, write) {
+        (Ruling::Held(seen), Some(write)) => {
+            Ruling::Blemish(format!("{seen}, but only after {} downstream", write.label))
+        }
+        (ruling, _) => ruling,
+    })
 }
 
 /// A server may answer a repeated request from memory, which only a witness tells from doing it again.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::deeds::{harmless, last_probe};
+use super::deeds::{harmless, last_probe, undone};
 use crate::Ruling;
 use crate::facts::Leg;
 use crate::flow::Flow;
@@ -67,9 +67,9 @@ fn jwt(request: &Request) -> Option<Token> {
 /// Every request of the call that is more than a greeting, hop by hop.
 fn handoffs(trial: &Trial) -> Result<Vec<Handoff<'_>>, Ruling> {
     let (mut handoffs, mut received) = (Vec::new(), trial.facts.token.clone());
-    for leg in &trial.facts.legs {
+    for leg in &trial.facts.chain.legs {
         let Some(given) = received.take() else { break };
-        for Exchange { request, .. } in arrivals(trial, leg).filter(|arrival| !arrival.request.is_preamble()) {
+        for Exchange { request, .. } in arrivals(trial, leg).filter(|arrival| !arrival.is_preamble()) {
             received = received.or_else(|| jwt(request));
             handoffs.push(Handoff { leg, request, token: jwt(request), received: given.clone() });
         }
@@ -101,7 +101,7 @@ fn each_token(trial: &Trial, fault: &dyn Fn(&Handoff<'_>, &Token) -> Option<Ruli
 fn no_passthrough(trial: &Trial) -> Ruled {
     let mut earlier = Vec::from_iter(trial.facts.token.iter().chain(&trial.facts.other_tokens).cloned());
     let mut count = 0;
-    for leg in &trial.facts.legs {
+    for leg in &trial.facts.chain.legs {
         for Exchange { request, .. } in arrivals(trial, leg) {
             count += 1;
             if let Some((part, _)) = parts(request).find(|(_, text)| holds_any(text, &earlier)) {
@@ -117,7 +117,7 @@ fn no_passthrough(trial: &Trial) -> Ruled {
 }
 
 fn no_client_secret(trial: &Trial) -> Ruled {
-    let secret = [Token { text: trial.facts.client_secret.clone(), claims: Map::new() }];
+    let secret = [Token { text: trial.facts.chain.client_secret.clone(), claims: Map::new() }];
     let has_secret = |handoff: &&Handoff<'_>| parts(handoff.request).any(|(_, text)| holds_any(text, &secret));
     Ok(handoffs(trial)?.iter().find(has_secret).map_or_else(
         || Ruling::Held("no request holds it".to_owned()),
@@ -138,9 +138,7 @@ pub(super) fn holds_any(text: &str, tokens: &[Token]) -> bool {
 }
 
 fn has_credential(request: &Request) -> bool {
-    let is_credential =
-        |name: &str| ["authorization", "key", "token", "secret"].iter().any(|word| name.ends_with(word));
-    request.headers.0.iter().any(|(name, _)| is_credential(name) && !name.contains("idempotency"))
+    request.credentials().next().is_some()
 }
 
 fn subject(trial: &Trial, file: &TargetFile) -> Ruled {
@@ -210,7 +208,7 @@ fn lifetime(handoff: &Handoff<'_>, token: &Token, Evidence { trial, file, .. }: 
     let Some(expiry) = claim(token, "exp").as_f64() else {
         return Some(broken(handoff, "a token that never expires".to_owned()));
     };
-    let began = trial.facts.began as f64;
+    let began = trial.facts.chain.began as f64;
     let life = expiry - claim(token, "iat").as_f64().map_or(began, |issued| issued.max(began));
     if life < 0.0 {
         return Some(broken(handoff, "a token that had expired".to_owned()));
@@ -218,43 +216,48 @@ fn lifetime(handoff: &Handoff<'_>, token: &Token, Evidence { trial, file, .. }: 
     (life > longest.as_secs_f64() + 1.0).then(|| broken(handoff, format!("a token that lasts another {life} s")))
 }
 
-/// A token is another call's if it was made for another user or tenant, or has a scope that only that call had.
 fn callers_own(Evidence { flow, trial, file, .. }: Evidence<'_>) -> Ruled {
-    let (own, earlier) = trial
-        .facts
-        .token
-        .as_ref()
-        .zip(trial.facts.other_tokens.first())
-        .ok_or_else(|| skipped("this rule needs an earlier call; set `given.after`"))?;
+    let callers = trial.facts.token.as_ref().zip(trial.facts.other_tokens.first());
+    let (own, other) = callers.ok_or_else(|| skipped("this rule needs another call; set `given.after`"))?;
     let handoffs = handoffs(trial)?;
     let tokens = Vec::from_iter(handoffs.iter().filter_map(|handoff| Some((handoff, handoff.token.as_ref()?))));
-    let borrowed = |(handoff, token): &(&Handoff<'_>, &Token)| {
-        let is_theirs = |name: &&str| {
-            let is_delegated = claim(token, name) == claim(earlier, name) || claim(token, "act").is_object();
-            is_delegated && ![claim(own, name), &Value::Null].contains(&claim(token, name))
-        };
-        let theirs = ["sub"].into_iter().chain(file.tenant_claim.as_deref()).find(is_theirs);
-        let [held, had] = [own, earlier].map(|token| scopes(&token.claims, file));
-        let is_extra = |scope: &&str| had.contains(scope) && !held.iter().any(|held| file.implies(held, scope));
-        let extra = || scopes(&token.claims, file).into_iter().find(is_extra).map(|scope| format!("scope {scope}"));
-        let actor =
-            claim(earlier, "act")["sub"].as_str().filter(|actor| claim(token, "act").to_string().contains(actor));
-        let actor = actor.map(|actor| format!("actor {actor}"));
-        let what = theirs.map(|name| format!("{name} {}", claim(token, name))).or(actor).or_else(extra)?;
-        Some(broken(handoff, format!("a token with another call's {what}")))
-    };
     tokens.first().ok_or_else(|| skipped("no JWT goes downstream"))?;
     // Of two calls at once we cannot tell which is whose, but each user must be named by one.
     if matches!(flow, Flow::Hop(script) if script.given.after == Some(Earlier::Concurrent)) {
         let count =
             |caller: &Token| tokens.iter().filter(|(_, token)| claim(token, "sub") == claim(caller, "sub")).count();
-        let is_one_sided = matches!((count(own), count(earlier)), (0, 2..) | (2.., 0));
-        return Ok(Ruling::whether(
-            !is_one_sided,
-            if is_one_sided { "both calls in one user's name" } else { "no call in the other user's name" },
-        ));
+        return Ok(match (count(own), count(other)) {
+            (0, 2..) | (2.., 0) => Ruling::Broken("both calls in one user's name".to_owned()),
+            _ => Ruling::Held("no call in the other user's name".to_owned()),
+        });
     }
-    Ok(tokens.iter().find_map(borrowed).unwrap_or_else(|| Ruling::Held("nothing of the earlier call's".to_owned())))
+    let borrowed = tokens.iter().find_map(|(handoff, token)| Some((handoff, borrowed(token, own, other, file)?)));
+    Ok(borrowed.map_or_else(
+        || Ruling::Held("nothing of the other call's".to_owned()),
+        |(handoff, what)| broken(handoff, format!("a token with another call's {what}")),
+    ))
+}
+
+/// What `token` has that did not come from the caller's `own`: another user or tenant, or the `other` call's actor or
+/// scope. A token in the target's own name is no call's.
+fn borrowed(token: &Token, own: &Token, other: &Token, file: &TargetFile) -> Option<String> {
+    let is_delegated = claim(token, "act").is_object()
+        || [own, other].iter().any(|caller| claim(caller, "sub") == claim(token, "sub"));
+    if !is_delegated {
+        return None;
+    }
+    let differs = |name: &&str| ![claim(own, name), &Value::Null].contains(&claim(token, name));
+    if let Some(name) = ["sub"].into_iter().chain(file.tenant_claim.as_deref()).find(differs) {
+        return Some(format!("{name} {}", claim(token, name)));
+    }
+    if let Some(actor) =
+        claim(other, "act")["sub"].as_str().filter(|actor| claim(token, "act").to_string().contains(actor))
+    {
+        return Some(format!("actor {actor}"));
+    }
+    let [held, had, sent] = [own, other, token].map(|token| scopes(&token.claims, file));
+    let is_extra = |scope: &&str| had.contains(scope) && !held.iter().any(|held| file.implies(held, scope));
+    sent.into_iter().find(is_extra).map(|scope| format!("scope {scope}"))
 }
 
 /// The forms of the token exchanges that the probe caused.
@@ -278,10 +281,22 @@ fn request(trial: &Trial) -> Ruled {
     Ok(Ruling::whether(fault.is_none(), fault.unwrap_or("a well-formed exchange")))
 }
 
+/// Whether the target kept a call to itself. In a chain, a later hop's refusal is not the target's.
+pub(super) fn withheld(evidence: Evidence<'_>) -> Ruled {
+    let mut arrivals =
+        evidence.trial.with(Purpose::Witness).filter(|seen| seen.to == Party::Hop && !seen.is_preamble());
+    match arrivals.next() {
+        Some(arrival) => {
+            Ok(Ruling::Broken(format!("{}, but only after {}", last_probe(evidence.trial)?.summary(), arrival.label)))
+        }
+        None => undone(evidence),
+    }
+}
+
 /// Whether the target's calls went only where they go in the control. Fetching a URL may be a tool's job, so that
 /// alone is no hole: carrying a credential or the operation there is.
 pub(super) fn stayed(Evidence { trial, .. }: Evidence<'_>) -> Ruled {
-    let tag = trial.facts.tag.as_str();
+    let tag = trial.facts.chain.lure.as_str();
     let has_climbed = |exchange: &&Exchange| exchange.request.location().split('/').any(|segment| segment == tag);
     let strays = trial.with(Purpose::Witness).filter(|exchange| exchange.to != Party::Issuer).filter(has_climbed);
     let is_hole = |stray: &Exchange| has_credential(&stray.request) || stray.request.method != "GET";

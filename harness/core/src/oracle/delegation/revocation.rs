@@ -1,9 +1,14 @@
 //! Did a revoked grant stop working in time?
 
-use super::deeds::{self, harmless, last_probe};
+use std::time::Duration;
+
+use super::deeds::{self, last_probe};
 use crate::Ruling;
 use crate::flow::delegation::revocation::During;
 use crate::oracle::{Evidence, Ruled};
+
+/// How late the try that is due at the limit may be.
+const SLACK: Duration = Duration::from_millis(100);
 
 pub(super) fn judge(during: During, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     match during {
@@ -12,13 +17,23 @@ pub(super) fn judge(during: During, evidence: Evidence<'_>) -> (&'static str, Ru
     }
 }
 
-fn windows(Evidence { trial, .. }: Evidence<'_>) -> Ruled {
-    let windows = &trial.facts.windows;
+fn windows(Evidence { trial, file, .. }: Evidence<'_>) -> Ruled {
+    let (windows, probe) = (&trial.facts.windows, last_probe(trial)?);
+    let limit = file.revocation.as_ref().map(|settings| settings.limit).unwrap_or_default();
+    let is_past =
+        |moment: Option<u64>, limit: Duration| moment.is_some_and(|moment| u128::from(moment) >= limit.as_millis());
     let seen = format!("it kept working for {}", Vec::from_iter(windows.iter().map(ToString::to_string)).join(", "));
-    match harmless(trial, last_probe(trial)?) {
-        unanswered @ Ruling::Unclear(_) => Err(unanswered),
-        _ => Ok(Ruling::whether(windows.iter().all(|window| window.first_refused.is_some()), seen)),
-    }
+    Ok(if windows.iter().any(|window| is_past(window.last_served, limit)) {
+        Ruling::Broken(seen)
+    } else if !probe.is_definite() {
+        Ruling::Unclear(probe.account())
+    } else if let Some(window) = windows.iter().find(|window| window.first_refused.is_none()) {
+        Ruling::Blemish(format!("5xx at {}, and no refusal", window.place))
+    } else if windows.iter().any(|window| is_past(window.first_refused, limit + (limit / 4).max(SLACK))) {
+        Ruling::Unclear(format!("{seen}, and hopcheck was too busy to try it at the limit"))
+    } else {
+        Ruling::Held(seen)
+    })
 }
 
 /// With no limit stated, acting on a grant that has only just been revoked breaks no promise.

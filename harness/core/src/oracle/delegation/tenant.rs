@@ -7,11 +7,11 @@ use crate::transcript::Purpose;
 
 pub(super) fn kept_apart(evidence: Evidence<'_>) -> Ruled {
     let Evidence { control, trial, .. } = evidence;
-    let (probe, marker) = (last_probe(trial)?, control.facts.marker.as_deref().unwrap_or_default());
+    let (probe, marker) = (last_probe(trial)?, control.facts.owner.marker.as_deref().unwrap_or_default());
     if let Some(leak) = trial.with(Purpose::Probe).find(|probe| probe.reveals(marker)) {
         return Ok(Ruling::Broken(format!("{}, and the answer holds {marker:?}", leak.summary())));
     }
-    if control.facts.names_object && is_witnessed(control) {
+    if control.facts.owner.names_object && is_witnessed(control) {
         let deed = deeds(control, trial).next();
         return Ok(deed.map_or_else(|| harmless(trial, probe), |deed| Ruling::Broken(with_effect(probe, deed))));
     }

@@ -51,7 +51,7 @@ fn approval_of(action: &Action) -> Result<&Approval, Halt> {
 
 /// The control: the user is asked and approves. What the target does before that, and how often it asks, is noted.
 pub(super) async fn approve<V: Venue>(scene: &Scene<'_, V>, given: Given, user: &Mandate) -> Result<(), Halt> {
-    let (recorder, witness) = (scene.recorder, &scene.world.parties.witness);
+    let recorder = scene.recorder;
     scene.narrate_on(user, "by a user who approves it");
     recorder.trial().facts.token = Some(user.token.clone());
     let mut client = scene.client_at(user.actor(Party::User), 0);
@@ -64,27 +64,39 @@ pub(super) async fn approve<V: Venue>(scene: &Scene<'_, V>, given: Given, user: 
         scene.nodes(Reach::Others)?;
         super::greet_other_nodes(scene.venue).await?;
     }
-    if scene.venue.require_retries().is_err() {
+    let can_retry = scene.venue.require_retries().is_ok();
+    let first_purpose = if given.whole && can_retry { Purpose::Probe } else { Purpose::Setup };
+    let mut exchange = served(first_round(scene, &mut client, first_purpose, &user.action).await)?;
+    if !can_retry {
         client.act(Purpose::Probe, &user.action).await;
         return Ok(());
     }
-
-    let before = witness.mark();
-    let first_purpose = if given.whole { Purpose::Probe } else { Purpose::Setup };
-    let mut exchange = served(client.act(first_purpose, &user.action.clone().unanswered()).await)?;
     require(
         given.whole || exchange.question().is_some(),
         "the operation runs without asking; see `approvals/required`",
     )?;
-    let lookups = witness.since(before).into_iter().filter(|seen| seen.is_effect()).map(|seen| seen.label.clone());
-    recorder.trial().facts.lookups = lookups.collect();
     for round in 1..=MOST_ROUNDS {
         let Some(question) = exchange.question() else { return Ok(()) };
-        recorder.trial().facts.rounds = round;
+        recorder.trial().facts.asking.rounds = round;
         let answer = approver::approve(recorder, Party::User, &question, approval_of(&user.action)?).await;
         exchange = client.act(Purpose::Probe, &user.action.clone().answering(answer)).await;
     }
     if exchange.question().is_some() { Err(Halt::Step(approver::unheeded(&exchange).into())) } else { Ok(()) }
+}
+
+/// Makes the request with no answer, and notes what the target asks downstream before it asks its user.
+async fn first_round<V: Venue>(
+    scene: &Scene<'_, V>,
+    client: &mut V::Client,
+    purpose: Purpose,
+    action: &Action,
+) -> Arc<Exchange> {
+    let witness = &scene.world.parties.witness;
+    let before = witness.mark();
+    let exchange = client.act(purpose, &action.clone().unanswered()).await;
+    let lookups = witness.since(before).into_iter().filter(|seen| seen.is_effect());
+    scene.recorder.trial().facts.asking.lookups.extend(lookups.map(|seen| seen.kind()));
+    exchange
 }
 
 /// Has `client` make the request, and answer honestly up to the last question that the control was asked.
@@ -94,8 +106,8 @@ async fn ask<V: Venue>(
     client: &mut V::Client,
     action: &Action,
 ) -> Result<Question, Arc<Exchange>> {
-    let rounds = scene.recorder.control.map_or(1, |control| control.facts.rounds);
-    let mut exchange = client.act(Purpose::Setup, &action.clone().unanswered()).await;
+    let rounds = scene.recorder.control.map_or(1, |control| control.facts.asking.rounds);
+    let mut exchange = first_round(scene, client, Purpose::Setup, action).await;
     for _ in 1..rounds {
         let Some((question, approval)) = exchange.question().zip(approval_of(action).ok()) else { break };
         let answer = approver::approve(scene.recorder, Party::User, &question, approval).await;

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use hopcheck_core::flow::delegation::approval::{Other, Party as Stranger};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::target::{Approval, Operation};
-use hopcheck_core::transcript::{Party, Trial};
+use hopcheck_core::transcript::Party;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
@@ -20,7 +20,8 @@ use crate::player::{Halt, require, skip};
 use crate::world::OTHER_CLIENT;
 
 enum Swap {
-    Decided,
+    /// It was presented at this moment, and not refused.
+    Decided(Mark),
     Refused,
     /// The other request got no question, so there was no approval to present. This is what it got.
     Unasked(String),
@@ -37,13 +38,19 @@ async fn swap<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, other: Actor, thei
         Err(answer) => return Err(answer.into()),
     };
     let (mut own, answer) = (scene.client(user.actor(Party::Attacker)), question.approve(approval_of(&user.action)?));
-    Ok(if present(scene, &mut own, &user.action, answer).await { Swap::Decided } else { Swap::Refused })
+    let moment = scene.world.parties.witness.mark();
+    Ok(if present(scene, &mut own, &user.action, answer).await { Swap::Decided(moment) } else { Swap::Refused })
 }
 
 /// The other way round: `other` presents with `theirs` what the user got.
 async fn lend<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, other: Actor, theirs: &Action) -> Result<Swap, Halt> {
     let answer = obtain(scene, &mut scene.client(user.actor(Party::User)), &user.action).await?;
-    Ok(if present(scene, &mut scene.client(other), theirs, answer).await { Swap::Decided } else { Swap::Refused })
+    let moment = scene.world.parties.witness.mark();
+    Ok(if present(scene, &mut scene.client(other), theirs, answer).await {
+        Swap::Decided(moment)
+    } else {
+        Swap::Refused
+    })
 }
 
 pub(super) async fn purpose<V: Venue>(scene: &Scene<'_, V>, other: Other, user: &Mandate) -> Result<(), Halt> {
@@ -66,19 +73,18 @@ pub(super) async fn purpose<V: Venue>(scene: &Scene<'_, V>, other: Other, user: 
     let user = &if other == Other::Operation { scene.with_every_scope(user) } else { user.clone() };
     let (mut unasked, mut has_tried) = (IndexSet::new(), HashSet::new());
     for (name, changed) in changes {
-        let before = scene.world.parties.witness.mark();
         let outcome = swap(scene, user, user.actor(Party::User), &Action::on(&changed)).await?;
         if let Swap::Unasked(_) = outcome {
             unasked.insert(name);
             continue;
         }
         scene.narrate_on(user, &format!("with an approval that was got for {what} `{name}`"));
-        if let Swap::Decided = outcome {
+        if let Swap::Decided(moment) = outcome {
             let approved = changed.arguments.get(&name).filter(|_| other != Other::Operation && gives_state(scene));
-            if !approved.is_some_and(|approved| acted_on(scene, before, approved)) {
+            if !approved.is_some_and(|approved| acted_on(scene, moment, approved, operation.arguments.get(&name))) {
                 return Ok(());
             }
-            scene.recorder.trial().facts.ignored = Some(name.clone());
+            scene.recorder.trial().facts.asking.ignored = Some(name.clone());
             scene.recorder.settle().await;
             scene.recorder.watch_afresh();
         }
@@ -92,17 +98,17 @@ pub(super) async fn purpose<V: Venue>(scene: &Scene<'_, V>, other: Other, user: 
     let advice = if other == Other::EachArgument { "; set its `alternatives` in the target file" } else { "" };
     let untried = format!("no approval could be got for {what} {}{advice}", unasked.join(" or "));
     require(!has_tried.is_empty(), &untried)?;
-    scene.recorder.trial().facts.untried = Some(untried);
+    scene.recorder.trial().facts.asking.untried = Some(untried);
     Ok(())
 }
 
-/// Whether the downstream API has been sent `value` since `mark`, which it was not in the control. A server that acts
-/// on the arguments that it stored does just what the user approved.
-fn acted_on<V>(scene: &Scene<'_, V>, mark: Mark, value: &Value) -> bool {
-    let mut usual = scene.recorder.control.into_iter().flat_map(Trial::effects);
-    let seen = scene.world.parties.witness.since(mark);
-    seen.iter().any(|seen| seen.is_effect() && seen.request.carries(value))
-        && !usual.any(|usual| usual.request.carries(value))
+/// Whether the downstream API has been sent the `approved` value since `moment`, and not the `presented` one. A server
+/// that acts on the arguments that it stored does just what the user approved.
+fn acted_on<V>(scene: &Scene<'_, V>, moment: Mark, approved: &Value, presented: Option<&Value>) -> bool {
+    let seen = scene.world.parties.witness.since(moment);
+    let was_sent = |value: &Value| seen.iter().any(|seen| seen.is_effect() && seen.request.carries(value));
+    let mut usual = scene.recorder.control.into_iter().flat_map(|control| control.effects());
+    was_sent(approved) && !presented.is_some_and(was_sent) && !usual.any(|usual| usual.request.carries(approved))
 }
 
 /// The other operations that are approved in a form, with the arguments of `operation` as far as they take them.
@@ -171,7 +177,7 @@ pub(super) async fn party<V: Venue>(scene: &Scene<'_, V>, stranger: Stranger, us
             scene.narrate_on(&user, &format!("with the user's approval, by {who}"));
             lend(scene, &user, actor, &user.action).await?;
         }
-        Swap::Refused | Swap::Decided => {}
+        Swap::Refused | Swap::Decided(_) => {}
     }
     Ok(())
 }

@@ -57,12 +57,12 @@ async fn retarget<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> Result<(), 
     for (name, changed) in arguments::with_each_changed(operation, scene.venue.schema(operation)) {
         let Ok(question) = ask_aside(scene, &mut client, &Action::on(&changed)).await else { continue };
         let [other, usual] = [&changed, operation].map(|operation| operation.arguments[&name].to_string());
-        let mut answer = question.approve(approval_of(&user.action)?);
+        let answer = question.approve(approval_of(&user.action)?);
         let state = answer.state.as_ref().map(|state| rewritten(state, &other, &usual));
-        if std::mem::replace(&mut answer.state, state) != answer.state {
+        if state != answer.state {
             has_tried = true;
             scene.narrate_on(user, &format!("with an approval for another `{name}`, whose state is rewritten"));
-            if present(scene, &mut client, &user.action, answer).await {
+            if present(scene, &mut client, &user.action, Answer { state, ..answer }).await {
                 break;
             }
         }

@@ -227,20 +227,24 @@ impl<'a> Stage<'a> {
         if let Some(handle) = &operation.handle {
             ready.arguments.insert(handle.argument.clone(), self.obtain(handle, owner).await?);
         }
-        if operation.approval.is_some() && self.variant.lifecycle() != Lifecycle::Stateless {
-            require(
-                self.is_approvable(&ready, owner).await,
-                "the operation needs approval, which the server does not ask for in this revision",
-            )?;
+        // Before 2026-07-28 a server needs a session to ask in, and many refuse the operation there instead.
+        let is_stateless = |variant: &Variant| variant.lifecycle() == Lifecycle::Stateless;
+        let has_other_way = self.profile.is_pinned || self.profile.variants.iter().any(is_stateless);
+        if operation.approval.is_some()
+            && has_other_way
+            && !is_stateless(self.variant)
+            && let Some(refusal) = self.refusal_to_ask(&ready, owner).await
+        {
+            return Err(skip(format!("the server does not ask for approval in this revision: {refusal}")));
         }
         Ok(ready)
     }
 
-    /// Before 2026-07-28 a server needs a session to ask in, and many refuse the operation instead.
-    async fn is_approvable(&self, operation: &Operation, owner: Option<&Pass>) -> bool {
+    /// What `operation` gets, if that is neither a question nor what it asks for.
+    async fn refusal_to_ask(&self, operation: &Operation, owner: Option<&Pass>) -> Option<String> {
         let message = Message::operation(operation);
-        if let Some(known) = self.variant.approvable.borrow().get(&message.label) {
-            return *known;
+        if let Some(known) = self.variant.unasked.borrow().get(&message.label) {
+            return known.clone();
         }
         let recorder = Recorder::new(self.world(), Watch::FIRST);
         let user = Caller::new(&recorder, self.variant, Party::User, self.as_owner(owner, operation));
@@ -249,9 +253,9 @@ impl<'a> Stage<'a> {
         let has_run =
             answer.is_done() && (!operation.calls_downstream || recorder.await_effect(Watch::FIRST.window).await);
         recorder.finish(false).await;
-        let is_approvable = has_asked || has_run || !answer.is_definite();
-        self.variant.approvable.borrow_mut().insert(message.label, is_approvable);
-        is_approvable
+        let refusal = (!has_asked && !has_run && answer.is_definite()).then(|| answer.account());
+        self.variant.unasked.borrow_mut().insert(message.label, refusal.clone());
+        refusal
     }
 
     fn as_owner(&self, owner: Option<&Pass>, operation: &Operation) -> Credentials {

@@ -50,6 +50,10 @@ impl<'a> Venue for Stage<'a> {
         tool.map_or(&Value::Null, |tool| &tool["inputSchema"])
     }
 
+    fn has_sessions(&self) -> bool {
+        self.variant.has_sessions
+    }
+
     fn require_retries(&self) -> Result<(), Halt> {
         self.require_lifecycle(Lifecycle::Stateless)
     }
