@@ -8,13 +8,16 @@ pub mod auth_server;
 mod bearer;
 mod environment;
 mod error;
+mod es256;
 mod guard;
 mod identifiers;
 mod listener;
 pub mod mcp_client;
 pub mod mcp_server;
 mod outbound;
+mod proof;
 mod recent;
+mod secrets;
 
 pub use error::Error;
 pub use guard::{Guard, UnknownGuard};

@@ -8,10 +8,10 @@ use super::{
     call::Call,
     clients::authenticate,
     failure::Failure,
-    keys,
     tokens::{Kind, Token},
 };
 use crate::Guard;
+use crate::es256;
 
 pub async fn introspect(State(server): Shared, call: Call) -> Result<Json<Value>, Failure> {
     let guards = &server.guards;
@@ -41,7 +41,7 @@ pub async fn introspect(State(server): Shared, call: Call) -> Result<Json<Value>
         }
         // As when the token is only decoded, and an error in that is swallowed.
         None if guards.off(Guard::AuthIntrospectionInactive) => {
-            keys::unverified_claims(presented).filter(Value::is_object).unwrap_or_default()
+            es256::unverified_claims(presented).filter(Value::is_object).unwrap_or_default()
         }
         _ => return Ok(Json(json!({ "active": false }))),
     };

@@ -11,10 +11,11 @@ use axum::{
 use serde_json::json;
 use url::Url;
 
-use super::{Server, Shared, failure::Failure, keys, tokens::Kind};
+use super::{Server, Shared, failure::Failure, tokens::Kind};
 use crate::{
     Guard,
     bearer::{self, Principal, Refusal},
+    es256,
 };
 
 /// Refuses every target but the resource.
@@ -66,7 +67,7 @@ fn stand_in(server: &Server, presented: &str) -> Option<Principal> {
         }
     }
     let upstream = server.upstream.as_ref().filter(|_| server.guards.off(Guard::ProxyUpstreamRefused))?;
-    let claims = keys::unverified_claims(presented).filter(|claims| claims["iss"] == upstream.issuer)?;
+    let claims = es256::unverified_claims(presented).filter(|claims| claims["iss"] == upstream.issuer)?;
     claims["sub"].as_str().map(Principal::unchecked)
 }
 

@@ -8,10 +8,9 @@ use super::{
     Server, Store,
     failure::Failure,
     grant::{Grant, Latch},
-    keys,
     scopes::Scopes,
 };
-use crate::{Guard, bearer::now, identifiers::random};
+use crate::{Guard, bearer::now, es256, identifiers::random};
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -139,7 +138,7 @@ impl Server {
 
     /// What a flawed server makes of a token: it checks no signature, and failing that takes the client's last one.
     pub(super) fn guess_token(&self, jwt: &str, kind: Kind, client_id: &str) -> Option<Arc<Token>> {
-        let named = keys::unverified_claims(jwt).and_then(|claims| self.tokens.0.get(claims["jti"].as_str()?));
+        let named = es256::unverified_claims(jwt).and_then(|claims| self.tokens.0.get(claims["jti"].as_str()?));
         named.or_else(|| self.tokens.0.newest(|token| token.kind == kind && token.grant.client_id == client_id))
     }
 }

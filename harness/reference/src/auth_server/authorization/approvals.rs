@@ -10,9 +10,9 @@ use crate::{
         Server,
         browser::{cookies::Cookie, is_from_elsewhere, login},
         call::Call,
-        keys::is_same_secret,
         scopes::Scopes,
     },
+    secrets::is_same_secret,
 };
 
 /// In bytes, so that the cookie stays within what a browser keeps.
@@ -102,5 +102,5 @@ fn entries<'a>(server: &Server, call: &'a Call) -> impl Iterator<Item = &'a str>
 }
 
 fn tag(server: &Server, list: &str) -> String {
-    server.keys.tag("approvals", list)
+    server.keys.mac.tag("approvals", list)
 }

@@ -14,10 +14,10 @@ use crate::{
         browser::{cookies::Cookie, is_from_elsewhere, login, page::Page, redirect},
         call::Call,
         failure::Failure,
-        keys::is_same_secret,
         routes,
     },
     identifiers::random,
+    secrets::is_same_secret,
 };
 
 const ANSWERED: &str = "It has been answered already.";
@@ -78,5 +78,5 @@ fn is_from_own_page(server: &Server, call: &Call, request: &Request) -> bool {
 
 /// Good for one request in one browser, so the attacker's own form is of no use in the user's.
 fn form_token(server: &Server, browser: &str, request: &Request) -> String {
-    server.keys.tag("consent", &format!("{} {browser}", request.id))
+    server.keys.mac.tag("consent", &format!("{} {browser}", request.id))
 }

@@ -2,8 +2,9 @@
 
 use crate::{
     Guard,
-    auth_server::{Server, call::Call, failure::Failure, keys, resource},
+    auth_server::{Server, call::Call, failure::Failure, resource},
     guard::Guards,
+    secrets,
 };
 
 /// The parameters that a flawed server's strict schema takes.
@@ -71,6 +72,6 @@ impl Challenge {
         let longest = if guards.on(Guard::AuthRequestsLegalForms) { 128 } else { 127 };
         let is_well_formed = (43..=longest).contains(&verifier.len())
             && verifier.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte));
-        is_well_formed && (keys::s256(verifier) == self.value || (self.may_be_plain && verifier == self.value))
+        is_well_formed && (secrets::s256(verifier) == self.value || (self.may_be_plain && verifier == self.value))
     }
 }

@@ -9,12 +9,9 @@ use percent_encoding::percent_decode_str;
 use super::{Client, Method, Source, assertion};
 use crate::{
     Guard,
-    auth_server::{
-        Server,
-        call::Call,
-        failure::Failure,
-        keys::{is_same_secret, unverified_claims},
-    },
+    auth_server::{Server, call::Call, failure::Failure},
+    es256::unverified_claims,
+    secrets::is_same_secret,
 };
 
 const REFUSED: Failure = Failure::invalid_client("The client could not be authenticated");

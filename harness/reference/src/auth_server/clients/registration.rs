@@ -14,10 +14,11 @@ use serde_json::{Value, json};
 use super::{Client, Metadata, Method, Source, has_only_familiar_members, redirects};
 use crate::{
     Guard,
-    auth_server::{Server, Shared, failure::Failure, keys::is_same_secret, routes, token},
+    auth_server::{Server, Shared, failure::Failure, routes, token},
     bearer::presented_token,
     guard::Guards,
     identifiers::random,
+    secrets::is_same_secret,
 };
 
 /// In bytes. Anyone can register, and each registration is kept.

@@ -17,10 +17,10 @@ use crate::{
         call::Call,
         failure::Failure,
         grant::User,
-        keys::is_same_secret,
     },
     bearer::now,
     guard::Guards,
+    secrets::is_same_secret,
 };
 
 pub async fn callback(State(server): Shared, call: Call) -> Result<Response, Page> {

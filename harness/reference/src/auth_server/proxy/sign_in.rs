@@ -13,11 +13,12 @@ use crate::{
         Server,
         authorization::Request,
         browser::{cookies::Cookie, redirect},
-        keys, routes,
+        routes,
     },
     bearer::now,
     guard::Guards,
     identifiers::random,
+    secrets,
 };
 
 pub struct SignIn {
@@ -33,7 +34,7 @@ pub struct SignIn {
 impl Upstream {
     pub fn send_user(&self, server: &Server, request: Arc<Request>) -> Response {
         self.expect_user(server, request, |sign_in| {
-            let challenge = sign_in.verifier.as_deref().map(keys::s256);
+            let challenge = sign_in.verifier.as_deref().map(secrets::s256);
             let mut url = self.authorization_endpoint.clone();
             url.query_pairs_mut()
                 .append_pair("response_type", "code")

@@ -12,10 +12,11 @@ use crate::{
         Server,
         failure::Failure,
         grant::{Grant, User},
-        keys, routes,
+        routes,
         scopes::Scopes,
     },
     bearer::now,
+    es256,
 };
 
 pub struct UpstreamGrant(Mutex<Tokens>);
@@ -61,7 +62,7 @@ impl Upstream {
         form.extend(verifier.map(|verifier| ("code_verifier", verifier)));
         let tokens = self.ask(&form).await?;
         // It comes straight from the token endpoint, so its signature would add nothing.
-        let name = keys::unverified_claims(&tokens.access_token)?["sub"].as_str()?.to_owned();
+        let name = es256::unverified_claims(&tokens.access_token)?["sub"].as_str()?.to_owned();
         Some(User { name, upstream: Some(UpstreamGrant(Mutex::new(tokens))) })
     }
 

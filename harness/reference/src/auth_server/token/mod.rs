@@ -52,7 +52,7 @@ struct TokenRequest<'a> {
 }
 
 pub async fn respond(State(server): Shared, call: Call) -> Response {
-    let nonce = call.headers.contains_key(dpop::HEADER).then(|| ("dpop-nonce", dpop::nonce(&server)));
+    let nonce = call.headers.contains_key(crate::proof::HEADER).then(|| ("dpop-nonce", dpop::nonce(&server)));
     (AppendHeaders(nonce), answer(&server, &call).await.map(Json)).into_response()
 }
 
