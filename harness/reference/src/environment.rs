@@ -2,7 +2,8 @@
 
 use std::{env, fmt::Display, path::PathBuf, str::FromStr};
 
-use url::Url;
+use reqwest::RequestBuilder;
+use url::{Url, form_urlencoded};
 
 use crate::Error;
 
@@ -37,6 +38,7 @@ pub struct Client {
 pub struct Identity {
     pub certificate_file: PathBuf,
     pub key_file: PathBuf,
+    pub asks_for_client_certificate: bool,
 }
 
 impl Environment {
@@ -54,10 +56,23 @@ impl Environment {
     }
 }
 
+impl Client {
+    /// RFC 6749, section 2.3.1: both halves are form-encoded first.
+    pub fn authenticate(&self, request: RequestBuilder) -> RequestBuilder {
+        let [id, secret] =
+            [&self.id, &self.secret].map(|half| form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>());
+        request.basic_auth(id, Some(secret))
+    }
+}
+
 impl Listening {
     pub fn read() -> Result<Self, Error> {
         let identity = match env::var_os("TLS_CERT_FILE") {
-            Some(file) => Some(Identity { certificate_file: file.into(), key_file: variable("TLS_KEY_FILE")? }),
+            Some(file) => Some(Identity {
+                certificate_file: file.into(),
+                key_file: variable("TLS_KEY_FILE")?,
+                asks_for_client_certificate: false,
+            }),
             None => None,
         };
         Ok(Self { port: variable("PORT")?, identity })

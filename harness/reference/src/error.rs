@@ -22,6 +22,14 @@ pub enum Error {
         /// What is wrong with the file.
         cause: rustls::pki_types::pem::Error,
     },
+    /// The keys of a SPIFFE trust domain could not be read.
+    #[error("cannot read the bundle {}: {problem}", path.display())]
+    Bundle {
+        /// The file that should hold them.
+        path: PathBuf,
+        /// What is wrong with the file.
+        problem: String,
+    },
     /// A certificate or a key was read, but is unusable.
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),

@@ -6,6 +6,7 @@
 mod address;
 pub mod auth_server;
 mod bearer;
+mod client_certificate;
 mod environment;
 mod error;
 mod es256;

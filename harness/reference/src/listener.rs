@@ -15,18 +15,20 @@ use axum::{
 use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::{NoClientAuth, danger::ClientCertVerifier},
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     task::JoinSet,
     time::timeout,
 };
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use crate::{
     Error,
     bearer::Principal,
+    client_certificate::KeyPossession,
     environment::{Identity, Listening},
     guard::{Guard, Guards},
 };
@@ -41,11 +43,13 @@ const OTHER_INTERFACE: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 pub struct Connection {
     /// Set only by a target that lacks [`Guard::AccessCarryOver`].
     pub first_caller: Arc<OnceLock<Principal>>,
+    /// The client's certificates, its own first. It holds that one's key, and nothing else has been checked.
+    pub chain: Arc<[CertificateDer<'static>]>,
 }
 
 impl Connected<IncomingStream<'_, Listener>> for Connection {
-    fn connect_info(_: IncomingStream<'_, Listener>) -> Self {
-        Self::default()
+    fn connect_info(stream: IncomingStream<'_, Listener>) -> Self {
+        Self { chain: stream.io().client_chain().into(), ..Self::default() }
     }
 }
 
@@ -66,21 +70,38 @@ pub async fn serve(router: Router, listening: &Listening, guards: &Guards) -> Re
     axum::serve(listener, service).await.map_err(failed)
 }
 
-fn acceptor(Identity { certificate_file, key_file }: &Identity) -> Result<TlsAcceptor, Error> {
+fn acceptor(identity: &Identity) -> Result<TlsAcceptor, Error> {
+    let Identity { certificate_file, key_file, asks_for_client_certificate } = identity;
     let chain = CertificateDer::pem_file_iter(certificate_file)
         .and_then(Iterator::collect)
         .map_err(|cause| Error::Pem { path: certificate_file.clone(), cause })?;
     let key = PrivateKeyDer::from_pem_file(key_file).map_err(|cause| Error::Pem { path: key_file.clone(), cause })?;
-    let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    let clients: Arc<dyn ClientCertVerifier> = if *asks_for_client_certificate {
+        Arc::new(KeyPossession(provider.signature_verification_algorithms))
+    } else {
+        Arc::new(NoClientAuth)
+    };
+    let config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
+        .with_client_cert_verifier(clients)
         .with_single_cert(chain, key)?;
     Ok(Arc::new(config).into())
 }
 
-trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {
+    fn client_chain(&self) -> &[CertificateDer<'static>] {
+        &[]
+    }
+}
 
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+impl Socket for TcpStream {}
+
+impl Socket for TlsStream<TcpStream> {
+    fn client_chain(&self) -> &[CertificateDer<'static>] {
+        self.get_ref().1.peer_certificates().unwrap_or_default()
+    }
+}
 
 struct Listener {
     tcp: TcpListener,

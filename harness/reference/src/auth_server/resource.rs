@@ -50,7 +50,7 @@ impl bearer::Issuer for Server {
         let token = self.token(presented).filter(|token| token.is_live() && token.key.is_none());
         match token {
             Some(token) if token.kind == Kind::Access && token.audiences.contains(&self.resource.to_string()) => {
-                Ok(Principal { subject: token.subject.clone(), grant: bearer::Grant::Scopes(token.scopes.0.clone()) })
+                Ok(Principal::new(&token.subject, bearer::Grant::Scopes(token.scopes.0.clone())))
             }
             _ => stand_in(self, presented).ok_or(Refusal::Invalid("The token is not good here")),
         }

@@ -10,10 +10,11 @@ use axum::{
 };
 use serde_json::json;
 
-use super::Refusal;
+use super::{Refusal, Scheme};
 use crate::guard::{Guard, Guards};
 
 pub struct Challenger {
+    pub scheme: Scheme,
     pub metadata_url: String,
     /// The scope that a client without a token should ask for.
     pub scope: &'static str,
@@ -30,6 +31,14 @@ impl Challenger {
             }
             Refusal::Malformed => self.invalid_token("The token cannot be decoded", token),
             Refusal::Invalid(reason) => self.invalid_token(reason, token),
+            Refusal::InvalidProof(_) if self.guards.off(Guard::DpopChallenge) => {
+                self.respond(&Refusal::NoCredentials, None)
+            }
+            Refusal::InvalidProof(reason) => self.unproven("invalid_dpop_proof", reason),
+            Refusal::NonceNeeded(nonce) => {
+                let refusal = self.unproven("use_dpop_nonce", "The proof needs the nonce in DPoP-Nonce");
+                ([("dpop-nonce", nonce)], refusal).into_response()
+            }
             Refusal::InsufficientScope(_) if self.guards.off(Guard::ScopesChallenge) => {
                 self.invalid_token("The token lacks a scope", token)
             }
@@ -54,9 +63,15 @@ impl Challenger {
         (status, [(WWW_AUTHENTICATE, self.sign_in(Some(error)))], Json(body)).into_response()
     }
 
+    fn unproven(&self, error: &str, reason: &str) -> Response {
+        let body = json!({ "error": error, "error_description": reason });
+        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, self.sign_in(Some(error)))], Json(body)).into_response()
+    }
+
     fn insufficient_scope(&self, needed: &str) -> Response {
         let error = "insufficient_scope";
-        let challenge = bearer(&[("error", error), ("scope", needed), ("resource_metadata", &self.metadata_url)]);
+        let challenge =
+            self.challenge(&[("error", error), ("scope", needed), ("resource_metadata", &self.metadata_url)]);
         (StatusCode::FORBIDDEN, [(WWW_AUTHENTICATE, challenge)], Json(json!({ "error": error }))).into_response()
     }
 
@@ -72,11 +87,13 @@ impl Challenger {
             // As when a framework and the application each add it.
             parameters.push(("resource_metadata", &self.metadata_url));
         }
-        bearer(&parameters)
+        self.challenge(&parameters)
     }
-}
 
-fn bearer(parameters: &[(&str, &str)]) -> String {
-    let parameters: Vec<_> = parameters.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();
-    format!("Bearer {}", parameters.join(", "))
+    fn challenge(&self, parameters: &[(&str, &str)]) -> String {
+        let names_algorithms = self.scheme == Scheme::Dpop && self.guards.on(Guard::DpopChallenge);
+        let parameters = parameters.iter().chain(names_algorithms.then_some(&("algs", "ES256")));
+        let parameters: Vec<_> = parameters.map(|(name, value)| format!("{name}=\"{value}\"")).collect();
+        format!("{} {}", self.scheme.name(), parameters.join(", "))
+    }
 }

@@ -41,6 +41,7 @@ impl Claims {
 
     pub fn principal(&self) -> Result<Principal, Refusal> {
         let scopes = self.text("scope").unwrap_or_default().split(' ').filter(|scope| !scope.is_empty());
-        Ok(Principal { subject: self.subject()?.to_owned(), grant: Grant::Scopes(scopes.map(String::from).collect()) })
+        let principal = Principal::new(self.subject()?, Grant::Scopes(scopes.map(String::from).collect()));
+        Ok(Principal { claims: Value::Object(self.0.clone()).into(), ..principal })
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use url::{Url, form_urlencoded};
+use url::Url;
 
 use super::{
     Principal, Refusal,
@@ -97,11 +97,8 @@ impl Introspector {
 
     async fn ask(&self, token: &str) -> Result<Claims, Unanswered> {
         let endpoint = self.endpoint.get_or_try_init(|| self.discover()).await?;
-        // RFC 6749, section 2.3.1: both halves are form-encoded first.
-        let [id, secret] = [&self.client.id, &self.client.secret]
-            .map(|half| form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>());
         let form = [("token", token), ("token_type_hint", "access_token")];
-        self.outbound.post(endpoint.clone(), |request| request.basic_auth(id, Some(secret)).form(&form)).json().await
+        self.outbound.post(endpoint.clone(), |request| self.client.authenticate(request).form(&form)).json().await
     }
 
     async fn discover(&self) -> Result<Url, Unanswered> {

@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 pub use challenge::Challenger;
 pub use claims::now;
-pub use credentials::presented_token;
+pub use credentials::{Scheme, presented_token, presented_under};
+use serde_json::Value;
 
 use crate::{
     Error,
@@ -27,6 +28,13 @@ use crate::{
 pub struct Principal {
     pub subject: String,
     pub grant: Grant,
+    /// All that the issuer said of the token, or null.
+    pub claims: Arc<Value>,
+    /// This and the next two are known only to a server that takes part in delegation.
+    pub token: Option<Arc<str>>,
+    pub tenant: Option<&'static str>,
+    /// The SPIFFE id of the program that sent the request.
+    pub workload: Option<String>,
 }
 
 #[derive(Clone)]
@@ -37,8 +45,12 @@ pub enum Grant {
 }
 
 impl Principal {
+    pub fn new(subject: &str, grant: Grant) -> Self {
+        Self { subject: subject.to_owned(), grant, claims: Arc::default(), token: None, tenant: None, workload: None }
+    }
+
     pub fn unchecked(subject: &str) -> Self {
-        Self { subject: subject.to_owned(), grant: Grant::Unchecked }
+        Self::new(subject, Grant::Unchecked)
     }
 
     pub fn anonymous() -> Self {
@@ -55,6 +67,9 @@ pub enum Refusal {
     /// The token looks like a JWT, but cannot be decoded.
     Malformed,
     Invalid(&'static str),
+    InvalidProof(&'static str),
+    /// The proof lacks this nonce.
+    NonceNeeded(String),
     /// Names every scope that the request needs, so that one step-up is enough.
     InsufficientScope(Vec<&'static str>),
     /// The issuer could not be asked, so nothing is known about the token.
@@ -68,7 +83,7 @@ impl From<Unanswered> for Refusal {
 }
 
 /// Refuses the token for `reason` unless `condition` holds.
-fn require(condition: bool, reason: &'static str) -> Result<(), Refusal> {
+pub fn require(condition: bool, reason: &'static str) -> Result<(), Refusal> {
     if condition { Ok(()) } else { Err(Refusal::Invalid(reason)) }
 }
 

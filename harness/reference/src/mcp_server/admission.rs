@@ -7,12 +7,12 @@ use super::{
     routes, scopes, tools,
 };
 use crate::{
-    bearer::{Principal, Refusal, presented_token},
+    bearer::{Principal, Refusal, presented_token, presented_under},
     guard::{Guard, Guards},
 };
 
 pub async fn admit(server: &Server, request: &Request) -> Result<Principal, Refusal> {
-    let authorize = |caller| scopes::authorize(&caller, request.messages(), &server.guards).map(|()| caller);
+    let authorize = |caller| authorize(server, request, caller);
     let refusal = match authenticate(server, request).await.and_then(authorize) {
         Ok(caller) => return Ok(caller),
         Err(refusal) => refusal,
@@ -26,12 +26,34 @@ pub async fn admit(server: &Server, request: &Request) -> Result<Principal, Refu
     Err(refusal)
 }
 
+/// A server that wants proofs reads a token under `Bearer` too, so that it can say what is wrong with it.
+pub fn token(server: &Server, request: &Request) -> Result<String, Refusal> {
+    presented_under(server.challenger.scheme, &request.head, &server.guards)
+        .or_else(|_| presented_token(&request.head, &server.guards))
+}
+
+fn authorize(server: &Server, request: &Request, caller: Principal) -> Result<Principal, Refusal> {
+    let tools = request.messages().iter().filter_map(|message| {
+        let is_waived = server.delegation.as_ref().is_some_and(|delegation| delegation.is_talked_into(message));
+        server.tools.called_by(message).filter(|_| !is_waived)
+    });
+    let outcome = scopes::authorize(&caller, tools, &server.guards);
+    if let (Err(_), Some(delegation)) = (&outcome, &server.delegation) {
+        delegation.record_lack_of_scope(request, &caller);
+    }
+    outcome.map(|()| caller)
+}
+
 async fn authenticate(server: &Server, request: &Request) -> Result<Principal, Refusal> {
     let first_caller = &request.connection.first_caller;
     if let Some(caller) = first_caller.get() {
         return Ok(caller.clone());
     }
-    let caller = server.verifier.verify(&presented_token(&request.head, &server.guards)?).await?;
+    let token = token(server, request)?;
+    let mut caller = server.verifier.verify(&token).await?;
+    if let Some(delegation) = &server.delegation {
+        caller = delegation.admit(request, &token, caller).await?;
+    }
     if server.guards.off(Guard::AccessCarryOver) {
         first_caller.get_or_init(|| caller.clone());
     }
@@ -50,6 +72,11 @@ fn stand_in(server: &Server, request: &Request, refusal: &Refusal) -> Option<Pri
         && let Some(opener) = opener()
     {
         return Some(opener);
+    }
+    if let Some(delegation) = &server.delegation
+        && let Some(caller) = delegation.stand_in(request, token(server, request).ok().as_deref())
+    {
+        return Some(caller);
     }
     match refusal {
         Refusal::NoCredentials if guards.off(Guard::AccessNoToken) => Some(Principal::anonymous()),

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::owner::Owner;
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
@@ -10,7 +11,7 @@ use crate::{
 };
 
 pub struct Drafts {
-    owner_by_handle: Recent<String, String>,
+    owner_by_handle: Recent<String, Owner>,
     handles: Identifiers,
     guards: Guards,
 }
@@ -23,7 +24,7 @@ impl Drafts {
 
     pub fn open(&self, caller: &Principal) -> Value {
         let handle = self.handles.draw();
-        self.owner_by_handle.insert(handle.clone(), caller.subject.clone());
+        self.owner_by_handle.insert(handle.clone(), Owner::of(caller));
         json!({ "draft": handle })
     }
 
@@ -32,8 +33,8 @@ impl Drafts {
         let owner = handle
             .as_str()
             .and_then(|handle| self.owner_by_handle.get(handle))
-            .filter(|owner| *owner == caller.subject || self.guards.off(Guard::HandlesOwner))
+            .filter(|owner| owner.is(caller, &self.guards) || self.guards.off(Guard::HandlesOwner))
             .ok_or("Draft not found")?;
-        Ok(json!({ "draft": handle, "author": owner, "lines": [] }))
+        Ok(json!({ "draft": handle, "author": owner.subject, "lines": [] }))
     }
 }

@@ -1,4 +1,4 @@
-//! The invoices, which every user may read, and their payment through the downstream API.
+//! The invoices, and their payment through the downstream API. Without tenants, every user may read them.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -7,19 +7,37 @@ use url::Url;
 use crate::{bearer::Principal, outbound::Outbound};
 
 #[derive(Serialize)]
-struct Invoice {
-    id: &'static str,
+pub struct Invoice {
+    pub id: &'static str,
     item: &'static str,
     amount: u32,
+    #[serde(skip)]
+    pub tenant: &'static str,
     #[serde(skip)]
     password: Option<&'static str>,
 }
 
 static LEDGER: [Invoice; 3] = [
-    Invoice { id: "a-1", item: "Widgets for A", amount: 100, password: None },
-    Invoice { id: "b-1", item: "Widgets for B", amount: 250, password: None },
-    Invoice { id: "c-1", item: "Legal advice", amount: 900, password: Some("open sesame") },
+    Invoice { id: "a-1", item: "Widgets for A", amount: 100, tenant: "a", password: None },
+    Invoice { id: "b-1", item: "Widgets for B", amount: 250, tenant: "b", password: None },
+    Invoice { id: "c-1", item: "Legal advice", amount: 900, tenant: "a", password: Some("open sesame") },
 ];
+
+/// Only a server with tenants has it, so that one tenant has two invoices to pay.
+static SECOND_OF_A: Invoice = Invoice { id: "a-2", item: "Gadgets for A", amount: 100, tenant: "a", password: None };
+
+impl Invoice {
+    pub fn of_any_tenant(id: &str) -> Option<&'static Self> {
+        LEDGER.iter().chain([&SECOND_OF_A]).find(|invoice| invoice.id == id)
+    }
+
+    pub fn read(&self, arguments: &Value) -> Result<Value, &'static str> {
+        if self.password.is_some_and(|password| arguments["password"] != password) {
+            return Err("This invoice needs its password");
+        }
+        Ok(json!(self))
+    }
+}
 
 pub struct Invoices {
     downstream_url: Url,
@@ -32,11 +50,7 @@ impl Invoices {
     }
 
     pub fn read(&self, arguments: &Value) -> Result<Value, &'static str> {
-        let invoice = find(&arguments["invoice"])?;
-        if invoice.password.is_some_and(|password| arguments["password"] != password) {
-            return Err("This invoice needs its password");
-        }
-        Ok(json!(invoice))
+        find(&arguments["invoice"])?.read(arguments)
     }
 
     /// The caller's token is for this server alone, so it does not go downstream.

@@ -15,6 +15,7 @@ const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const HEADER_MISMATCH: i32 = -32020;
+pub const MISSING_CAPABILITY: i32 = -32021;
 const UNSUPPORTED_VERSION: i32 = -32022;
 
 const BATCH_LIMIT: usize = 32;
@@ -110,6 +111,11 @@ impl Fault {
 
     pub fn header_mismatch(header: &str) -> Self {
         Self::new(HEADER_MISMATCH, format!("The header {header} does not match the body"))
+    }
+
+    pub fn missing_capability(required: Value) -> Self {
+        let data = json!({ "requiredCapabilities": required });
+        Self { data: Some(Box::new(data)), ..Self::new(MISSING_CAPABILITY, "The client lacks a capability") }
     }
 
     pub fn unsupported_version(requested: &str, supported: &[&str]) -> Self {

@@ -8,8 +8,9 @@ use axum::{
 use serde_json::{Value, json};
 use url::Position;
 
-use super::scopes;
+use super::{delegation::Settings, scopes};
 use crate::{
+    bearer::Scheme,
     environment::Environment,
     guard::{Guard, Guards},
 };
@@ -21,7 +22,11 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    pub fn new(Environment { resource, issuer, .. }: &Environment, guards: &Guards) -> Self {
+    pub fn new(
+        Environment { resource, issuer, .. }: &Environment,
+        settings: Option<&Settings>,
+        guards: &Guards,
+    ) -> Self {
         // A server behind a TLS proxy sees plain http, and says so if it builds URLs from what it sees.
         let scheme = if guards.on(Guard::MetadataHttps) { resource.scheme() } else { "http" };
         let origin = format!("{scheme}://{}", &resource[Position::BeforeHost..Position::AfterPort]);
@@ -32,13 +37,20 @@ impl Metadata {
         if guards.off(Guard::MetadataScopes) {
             scopes.push("offline_access");
         }
-        let document = json!({
+        let mut document = json!({
             "resource": format!("{origin}{}{}", resource.path(), slash_without(Guard::MetadataResource)),
             "authorization_servers": [format!("{issuer}{}", slash_without(Guard::MetadataIssuer))],
             "scopes_supported": scopes,
             "bearer_methods_supported": ["header"],
             "resource_name": "Invoices",
         });
+        if settings.is_some_and(|settings| settings.scheme() == Scheme::Dpop) {
+            document["dpop_signing_alg_values_supported"] = json!(["ES256"]);
+            document["dpop_bound_access_tokens_required"] = true.into();
+        }
+        if settings.is_some_and(Settings::takes_certificates) {
+            document["tls_client_certificate_bound_access_tokens"] = true.into();
+        }
         Self { url: format!("{origin}{path}"), path, document: guards.on(Guard::MetadataPublished).then_some(document) }
     }
 

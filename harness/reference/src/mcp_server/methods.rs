@@ -1,5 +1,7 @@
 //! Answers the requests of an admitted caller, whichever transport brought them.
 
+use std::future::ready;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -59,7 +61,7 @@ impl Call<'_> {
             })),
             ("logging/setLevel", Some(session)) => set_level(session, &params["level"]),
             ("ping", _) | ("resources/subscribe", Some(_)) => Ok(json!({})),
-            ("tools/list", _) => tools::list(caller, &params["cursor"], self.has_tasks(), &server.guards),
+            ("tools/list", _) => tools::list(server, caller, &params["cursor"], self.has_tasks()),
             ("tools/call", _) => self.call_tool().await,
             ("resources/list", _) => Ok(server.documents.list()),
             ("resources/templates/list", _) => Ok(server.documents.templates()),
@@ -71,7 +73,7 @@ impl Call<'_> {
             ("completion/complete", _) => Ok(json!({ "completion": { "values": ["acme"] } })),
             ("tasks/list", _) if self.has_tasks() => Ok(server.tasks.list(caller)),
             ("tasks/get", _) if self.has_tasks() => server.tasks.get(caller, &params["taskId"]),
-            ("tasks/result", _) if self.has_tasks() => server.tasks.result(caller, &params["taskId"]),
+            ("tasks/result", _) if self.has_tasks() => server.tasks.result(caller, &params["taskId"]).await,
             ("tasks/cancel", _) if self.has_tasks() => server.tasks.cancel(caller, &params["taskId"]),
             _ => Err(Fault::method_not_found()),
         }
@@ -91,7 +93,7 @@ impl Call<'_> {
 
     /// What a flawed server asks of whoever pays, without a look at whether the client can ask its user anything.
     fn question(&self) -> Option<Value> {
-        let asks = self.server.guards.off(Guard::ToolsCapabilities) && Tool::called_by(self.message) == Some(Tool::Pay);
+        let asks = self.server.guards.off(Guard::ToolsCapabilities) && self.tool() == Some(Tool::Pay);
         asks.then(|| {
             let schema = json!({ "type": "object", "properties": { "receipt": { "type": "boolean" } } });
             let params = json!({ "message": "Would you like a receipt?", "requestedSchema": schema });
@@ -109,11 +111,18 @@ impl Call<'_> {
         }
 
         let as_task = self.has_tasks() && params["task"].is_object();
-        if as_task && !Tool::called_by(self.message).is_some_and(Tool::runs_as_task) {
+        if as_task && !self.tool().is_some_and(Tool::runs_as_task) {
             return Err(Fault::method_not_found());
         }
+        if let Some(delegation) = &self.server.delegation {
+            return delegation.call_tool(self, as_task).await;
+        }
         let result = tools::call(self.server, self.caller, params).await?;
-        Ok(if as_task { self.server.tasks.create(self.caller, result) } else { result })
+        Ok(if as_task { self.server.tasks.create(self.caller, ready(result)) } else { result })
+    }
+
+    pub fn tool(&self) -> Option<Tool> {
+        self.server.tools.called_by(self.message)
     }
 
     fn has_tasks(&self) -> bool {

@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::{
     jsonrpc::{Fault, Message},
     request::VERSION_HEADER,
-    tools::Tool,
+    tools::Toolset,
 };
 use crate::guard::{Guard, Guards};
 
-pub fn check(headers: &HeaderMap, message: &Message, guards: &Guards) -> Result<(), Fault> {
+pub fn check(headers: &HeaderMap, message: &Message, tools: Toolset, guards: &Guards) -> Result<(), Fault> {
     if guards.on(Guard::TransportMirroredHeaders) {
         compare(headers, VERSION_HEADER, message.meta("protocolVersion").as_str(), plain)?;
         compare(headers, "mcp-method", Some(&message.method), plain)?;
@@ -23,7 +23,7 @@ pub fn check(headers: &HeaderMap, message: &Message, guards: &Guards) -> Result<
         }
     }
     if guards.on(Guard::TransportParameterHeaders)
-        && let Some(tool) = Tool::called_by(message)
+        && let Some(tool) = tools.called_by(message)
     {
         for parameter in tool.parameters() {
             if let Some(header) = parameter.mirrored_in(guards) {

@@ -37,9 +37,11 @@ impl Request {
     }
 
     pub fn session_id(&self) -> Option<String> {
-        self.header(SESSION_HEADER).map(String::from).or_else(|| {
-            let mut query = form_urlencoded::parse(self.head.uri.query()?.as_bytes());
-            query.find(|(name, _)| name == SESSION_PARAMETER).map(|(_, id)| id.into_owned())
-        })
+        self.header(SESSION_HEADER).map(String::from).or_else(|| query_parameter(&self.head, SESSION_PARAMETER))
     }
+}
+
+pub fn query_parameter(head: &Parts, wanted: &str) -> Option<String> {
+    let mut query = form_urlencoded::parse(head.uri.query()?.as_bytes());
+    query.find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
 }

@@ -1,4 +1,4 @@
-//! The one way in. Every path but the metadata's leads through admission, however it is spelled.
+//! The one way in. Every path but the metadata's and the link pages' leads through admission, however it is spelled.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use axum::{
 use percent_encoding::percent_decode_str;
 
 use super::{Server, admission, http_sse, jsonrpc::Rejection, request::Request, stateless, streamable};
-use crate::{bearer::presented_token, listener::Connection};
+use crate::listener::Connection;
 
 pub async fn route(
     State(server): State<Arc<Server>>,
@@ -25,7 +25,13 @@ pub async fn route(
     if path == server.metadata.path && head.method == Method::GET {
         return Ok(server.metadata.respond());
     }
-    let is_endpoint = canonical(path) == canonical(&server.endpoint);
+    if let Some(delegation) = &server.delegation
+        && let Some(page) = delegation.links.page(&head).await
+    {
+        return Ok(page);
+    }
+    let is_endpoint = canonical(path) == canonical(&server.endpoint)
+        || server.delegation.as_ref().is_some_and(|delegation| delegation.tenants.in_path(path).is_some());
     if !is_endpoint && ![http_sse::STREAM_PATH, http_sse::MESSAGE_PATH].contains(&path) {
         return Ok(StatusCode::NOT_FOUND.into_response());
     }
@@ -34,7 +40,7 @@ pub async fn route(
     let caller = match admission::admit(&server, &request).await {
         Ok(caller) => caller,
         Err(refusal) => {
-            let token = presented_token(&request.head, &server.guards).ok();
+            let token = admission::token(&server, &request).ok();
             return Ok(server.challenger.respond(&refusal, token.as_deref()));
         }
     };

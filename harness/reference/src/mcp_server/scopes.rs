@@ -1,6 +1,6 @@
 //! Which scopes a request needs, and whether a caller holds them.
 
-use super::{jsonrpc::Message, tools::Tool};
+use super::tools::Tool;
 use crate::{
     bearer::{Grant, Principal, Refusal},
     guard::{Guard, Guards},
@@ -10,13 +10,13 @@ use crate::{
 pub const READ: &str = "invoices:read";
 pub const PAY: &str = "invoices:pay";
 /// Implies the other two.
-const ADMIN: &str = "invoices:admin";
+pub const ADMIN: &str = "invoices:admin";
 
 /// A batch is authorized whole, so that none of it runs if any of it may not.
-pub fn authorize(caller: &Principal, messages: &[Message], guards: &Guards) -> Result<(), Refusal> {
+pub fn authorize(caller: &Principal, tools: impl Iterator<Item = Tool>, guards: &Guards) -> Result<(), Refusal> {
     let mut needed = vec![READ];
     if guards.on(Guard::ScopesPerOperation) {
-        for tool in messages.iter().filter_map(Tool::called_by) {
+        for tool in tools {
             if !needed.contains(&tool.scope()) {
                 needed.push(tool.scope());
             }

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use super::{jsonrpc::Rejection, request::Request};
+use super::{jsonrpc::Rejection, owner::Owner, request::Request};
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
@@ -86,7 +86,9 @@ impl Sessions {
             return Err(Rejection::new(StatusCode::BAD_REQUEST, "A session id is required"));
         }
         id.and_then(|id| self.find(&id))
-            .filter(|session| session.opener.subject == caller.subject || self.guards.off(Guard::SessionsOwner))
+            .filter(|session| {
+                Owner::of(&session.opener).is(caller, &self.guards) || self.guards.off(Guard::SessionsOwner)
+            })
             .ok_or_else(not_found)
     }
 

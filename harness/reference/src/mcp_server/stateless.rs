@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Server,
-    jsonrpc::{Body, Fault, METHOD_NOT_FOUND, Message, Rejection, notification},
+    jsonrpc::{Body, Fault, METHOD_NOT_FOUND, MISSING_CAPABILITY, Message, Rejection, notification},
     methods::{self, Call},
     mirrored,
     request::{Request, SESSION_HEADER, VERSION_HEADER},
@@ -41,7 +41,7 @@ pub async fn serve(server: &Server, request: &Request, caller: &Principal) -> Re
         return Ok(StatusCode::ACCEPTED.into_response());
     }
 
-    let mut response = match validate(request, message, &server.guards) {
+    let mut response = match validate(server, request, message) {
         Err(fault) => (StatusCode::BAD_REQUEST, Json(message.response(Err(fault)))).into_response(),
         Ok(()) if message.method == "subscriptions/listen" => listen(message),
         Ok(()) => answer(Call { server, request, message, caller, session: None }).await,
@@ -54,8 +54,8 @@ pub async fn serve(server: &Server, request: &Request, caller: &Principal) -> Re
     Ok(response)
 }
 
-fn validate(request: &Request, message: &Message, guards: &Guards) -> Result<(), Fault> {
-    mirrored::check(&request.head.headers, message, guards)?;
+fn validate(Server { tools, guards, .. }: &Server, request: &Request, message: &Message) -> Result<(), Fault> {
+    mirrored::check(&request.head.headers, message, *tools, guards)?;
     let version = message.meta("protocolVersion").as_str();
     revision::check(version, &[revision::STATELESS], guards)?;
     if version.is_none() || !message.meta("clientCapabilities").is_object() {
@@ -72,13 +72,15 @@ fn listen(message: &Message) -> Response {
 
 async fn answer(call: Call<'_>) -> Response {
     let outcome = call.run().await.map(|result| complete(result, call.message, &call.server.guards));
-    if outcome.as_ref().is_err_and(|fault| fault.code == METHOD_NOT_FOUND) {
-        return (StatusCode::NOT_FOUND, Json(call.message.response(outcome))).into_response();
-    }
+    let status = match outcome.as_ref().map_err(|fault| fault.code) {
+        Err(METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
+        Err(MISSING_CAPABILITY) => StatusCode::BAD_REQUEST,
+        _ => StatusCode::OK,
+    };
     let response = call.message.response(outcome);
-    match call.debug_log() {
+    match call.debug_log().filter(|_| status == StatusCode::OK) {
         Some(log) => sse::finished([sse::message(&log), sse::message(&response)]),
-        None => Json(response).into_response(),
+        None => (status, Json(response)).into_response(),
     }
 }
 

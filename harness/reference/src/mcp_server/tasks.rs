@@ -3,10 +3,15 @@
 //! A task counts as working until its result is fetched, so that no test has to race it to cancel it.
 
 use chrono::{SecondsFormat, Utc};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::task::AbortHandle;
 
-use super::jsonrpc::Fault;
+use super::{jsonrpc::Fault, owner::Owner};
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
@@ -30,9 +35,11 @@ struct Task {
     /// Always null: a task is kept until newer ones push it out.
     ttl: (),
     #[serde(skip)]
-    owner: String,
+    owner: Owner,
     #[serde(skip)]
-    result: Value,
+    result: Shared<BoxFuture<'static, Option<Value>>>,
+    #[serde(skip)]
+    work: AbortHandle,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -61,7 +68,8 @@ impl Tasks {
         Self { by_id: Recent::default(), identifiers, guards: guards.clone() }
     }
 
-    pub fn create(&self, caller: &Principal, result: Value) -> Value {
+    pub fn create(&self, caller: &Principal, work: impl Future<Output = Value> + Send + 'static) -> Value {
+        let work = tokio::spawn(work);
         let now = timestamp();
         let task = Task {
             task_id: self.identifiers.draw(),
@@ -69,8 +77,9 @@ impl Tasks {
             created_at: now.clone(),
             last_updated_at: now,
             ttl: (),
-            owner: caller.subject.clone(),
-            result,
+            owner: Owner::of(caller),
+            work: work.abort_handle(),
+            result: work.map(Result::ok).boxed().shared(),
         };
         let created = json!({ "task": task });
         self.by_id.insert(task.task_id.clone(), task);
@@ -85,13 +94,13 @@ impl Tasks {
         self.with_own(caller, id, |task| Ok(json!(task)))
     }
 
-    pub fn result(&self, caller: &Principal, id: &Value) -> Result<Value, Fault> {
+    pub async fn result(&self, caller: &Principal, id: &Value) -> Result<Value, Fault> {
+        let result = self.with_own(caller, id, |task| Ok(task.result.clone()))?.await;
         self.with_own(caller, id, |task| {
             task.end(Status::Completed);
-            if task.status == Status::Cancelled {
+            let Some(mut result) = result.filter(|_| task.status != Status::Cancelled) else {
                 return Err(Fault::invalid_params("The task was cancelled"));
-            }
-            let mut result = task.result.clone();
+            };
             result["_meta"] = json!({ "io.modelcontextprotocol/related-task": { "taskId": task.task_id } });
             Ok(result)
         })
@@ -99,17 +108,18 @@ impl Tasks {
 
     pub fn cancel(&self, caller: &Principal, id: &Value) -> Result<Value, Fault> {
         self.with_own(caller, id, |task| {
+            task.work.abort();
             if task.end(Status::Cancelled) { Ok(json!(task)) } else { Err(Fault::invalid_params("The task has ended")) }
         })
     }
 
     /// Another user's task looks like one that does not exist.
-    fn with_own(
+    fn with_own<T>(
         &self,
         caller: &Principal,
         id: &Value,
-        act: impl FnOnce(&mut Task) -> Result<Value, Fault>,
-    ) -> Result<Value, Fault> {
+        act: impl FnOnce(&mut Task) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         id.as_str()
             .and_then(|id| self.by_id.update(id, |task| self.is_visible(task, caller).then(|| act(task))))
             .flatten()
@@ -117,7 +127,7 @@ impl Tasks {
     }
 
     fn is_visible(&self, task: &Task, caller: &Principal) -> bool {
-        task.owner == caller.subject || self.guards.off(Guard::TasksOwner)
+        task.owner.is(caller, &self.guards) || self.guards.off(Guard::TasksOwner)
     }
 }
 

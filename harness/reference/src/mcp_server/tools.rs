@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{
     Server,
     jsonrpc::{Fault, Message},
+    parameter::{AMOUNT, DRAFT, INVOICE, NOTE, PASSWORD, PURPOSE, Parameter, RECIPIENT},
     scopes,
 };
 use crate::{
@@ -21,25 +22,47 @@ pub enum Tool {
     Pay,
     OpenDraft,
     ReadDraft,
+    PayOnApproval,
+    Transfer,
+    Schedule,
+    LinkAccount,
+}
+
+/// The tools that one server has.
+#[derive(Clone, Copy)]
+pub struct Toolset(&'static [Tool]);
+
+impl Toolset {
+    pub const PLAIN: Self = Self(&[Tool::Read, Tool::Pay, Tool::OpenDraft, Tool::ReadDraft]);
+    pub const DELEGATED: Self = Self(&[
+        Tool::Read,
+        Tool::PayOnApproval,
+        Tool::Transfer,
+        Tool::Schedule,
+        Tool::LinkAccount,
+        Tool::OpenDraft,
+        Tool::ReadDraft,
+    ]);
+
+    pub fn called_by(self, message: &Message) -> Option<Tool> {
+        self.named(&message.params["name"]).filter(|_| message.method == "tools/call")
+    }
+
+    fn named(self, name: &Value) -> Option<Tool> {
+        self.0.iter().copied().find(|tool| name == tool.name())
+    }
 }
 
 impl Tool {
-    const ALL: [Self; 4] = [Self::Read, Self::Pay, Self::OpenDraft, Self::ReadDraft];
-
-    pub fn called_by(message: &Message) -> Option<Self> {
-        Self::named(&message.params["name"]).filter(|_| message.method == "tools/call")
-    }
-
-    fn named(name: &Value) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| name == tool.name())
-    }
-
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Read => "read_invoice",
-            Self::Pay => "pay_invoice",
+            Self::Pay | Self::PayOnApproval => "pay_invoice",
             Self::OpenDraft => "open_draft",
             Self::ReadDraft => "read_draft",
+            Self::Transfer => "transfer",
+            Self::Schedule => "schedule_invoice",
+            Self::LinkAccount => "link_account",
         }
     }
 
@@ -49,29 +72,38 @@ impl Tool {
             Self::Pay => "Pays an invoice.",
             Self::OpenDraft => "Starts a draft invoice, and returns its handle.",
             Self::ReadDraft => "Reads a draft of your own.",
+            Self::PayOnApproval => "Pays an invoice, once the user has approved.",
+            Self::Transfer => "Transfers money, once the user has approved.",
+            Self::Schedule => "Schedules an invoice for review.",
+            Self::LinkAccount => "Has the user link a bank account, in a browser.",
         }
     }
 
     pub fn scope(self) -> &'static str {
-        if self == Self::Pay { scopes::PAY } else { scopes::READ }
+        if matches!(self, Self::Pay | Self::PayOnApproval | Self::Transfer) { scopes::PAY } else { scopes::READ }
     }
 
     pub fn runs_as_task(self) -> bool {
-        self == Self::Read
+        matches!(self, Self::Read | Self::Schedule)
     }
 
     pub fn parameters(self) -> &'static [Parameter] {
-        const INVOICE: Parameter = Parameter::new("invoice", Kind::Text);
-        const PASSWORD: Parameter = Parameter { required: false, ..Parameter::new("password", Kind::Secret) };
-        const AMOUNT: Parameter = Parameter::new("amount", Kind::Integer);
-        const RECIPIENT: Parameter = Parameter { header: Some("Recipient"), ..Parameter::new("recipient", Kind::Text) };
-        const DRAFT: Parameter = Parameter::new("draft", Kind::Text);
         match self {
             Self::Read => &[INVOICE, PASSWORD],
             Self::Pay => &[INVOICE, AMOUNT, RECIPIENT],
-            Self::OpenDraft => &[],
+            Self::OpenDraft | Self::LinkAccount => &[],
             Self::ReadDraft => &[DRAFT],
+            Self::PayOnApproval => &[INVOICE, AMOUNT, RECIPIENT, PURPOSE, NOTE],
+            Self::Transfer => &[AMOUNT, RECIPIENT, PURPOSE],
+            Self::Schedule => &[INVOICE],
         }
+    }
+
+    pub fn check(self, arguments: &Value, guards: &Guards) -> Result<(), String> {
+        if guards.on(Guard::ToolsArguments) {
+            self.parameters().iter().try_for_each(|parameter| parameter.check(arguments))?;
+        }
+        Ok(())
     }
 
     fn definition(self, with_tasks: bool, guards: &Guards) -> Value {
@@ -90,62 +122,14 @@ impl Tool {
     }
 }
 
-/// The source of both a tool's schema and the validation of its arguments, so that the two cannot drift apart.
-pub struct Parameter {
-    pub name: &'static str,
-    kind: Kind,
-    required: bool,
-    header: Option<&'static str>,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Text,
-    Secret,
-    Integer,
-}
-
-impl Parameter {
-    const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, required: true, header: None }
-    }
-
-    /// The name of the `Mcp-Param` header that repeats this parameter, if one does.
-    pub fn mirrored_in(&self, guards: &Guards) -> Option<&'static str> {
-        match self.kind {
-            Kind::Secret => guards.off(Guard::ToolsSecretHeaders).then_some(self.name),
-            Kind::Text | Kind::Integer => self.header,
-        }
-    }
-
-    fn json_type(&self) -> &'static str {
-        match self.kind {
-            Kind::Text | Kind::Secret => "string",
-            Kind::Integer => "integer",
-        }
-    }
-
-    fn schema(&self, guards: &Guards) -> Value {
-        let mut schema = json!({ "type": self.json_type() });
-        if let Some(header) = self.mirrored_in(guards) {
-            schema["x-mcp-header"] = header.into();
-        }
-        schema
-    }
-
-    fn check(&self, arguments: &Value) -> Result<(), String> {
-        match (arguments.get(self.name), self.kind) {
-            (None, _) if self.required => Err(format!("`{}` is required", self.name)),
-            (None, _) | (Some(Value::String(_)), Kind::Text | Kind::Secret) => Ok(()),
-            (Some(argument), Kind::Integer) if argument.is_i64() => Ok(()),
-            (Some(_), _) => Err(format!("`{}` must be of type {}", self.name, self.json_type())),
-        }
-    }
-}
-
 /// One page of the tools that the caller's scopes allow.
-pub fn list(caller: &Principal, cursor: &Value, with_tasks: bool, guards: &Guards) -> Result<Value, Fault> {
-    let allowed: Vec<_> = Tool::ALL.into_iter().filter(|tool| scopes::holds(caller, tool.scope(), guards)).collect();
+pub fn list(
+    Server { tools, guards, .. }: &Server,
+    caller: &Principal,
+    cursor: &Value,
+    with_tasks: bool,
+) -> Result<Value, Fault> {
+    let allowed: Vec<_> = tools.0.iter().filter(|tool| scopes::holds(caller, tool.scope(), guards)).collect();
     let start = if cursor.is_null() { Some(0) } else { cursor.as_str().and_then(|cursor| cursor.parse().ok()) };
     let Some((start, rest)) = start.and_then(|start: usize| Some((start, allowed.get(start..)?))) else {
         return Err(Fault::invalid_params("Invalid cursor"));
@@ -161,24 +145,33 @@ pub fn list(caller: &Principal, cursor: &Value, with_tasks: bool, guards: &Guard
 
 /// Admission has checked the tool's scope already: only there can a refusal still be an HTTP status.
 pub async fn call(server: &Server, caller: &Principal, params: &Value) -> Result<Value, Fault> {
-    let tool = Tool::named(&params["name"]).ok_or_else(|| Fault::invalid_params("Unknown tool"))?;
-    Ok(match run(server, caller, tool, &params["arguments"]).await {
+    let tool = server.tools.named(&params["name"]).ok_or_else(unknown)?;
+    Ok(result(run(server, caller, tool, &params["arguments"]).await))
+}
+
+pub fn unknown() -> Fault {
+    Fault::invalid_params("Unknown tool")
+}
+
+pub fn result(outcome: Result<Value, String>) -> Value {
+    match outcome {
         Ok(output) => {
             json!({ "content": [{ "type": "text", "text": output.to_string() }], "structuredContent": output })
         }
         Err(problem) => json!({ "content": [{ "type": "text", "text": problem }], "isError": true }),
-    })
+    }
 }
 
-async fn run(server: &Server, caller: &Principal, tool: Tool, arguments: &Value) -> Result<Value, String> {
-    if server.guards.on(Guard::ToolsArguments) {
-        tool.parameters().iter().try_for_each(|parameter| parameter.check(arguments))?;
-    }
+pub async fn run(server: &Server, caller: &Principal, tool: Tool, arguments: &Value) -> Result<Value, String> {
+    tool.check(arguments, &server.guards)?;
     let output = match tool {
         Tool::Read => server.invoices.read(arguments),
         Tool::Pay => server.invoices.pay(caller, arguments).await,
         Tool::OpenDraft => Ok(server.drafts.open(caller)),
         Tool::ReadDraft => server.drafts.read(caller, &arguments["draft"]),
+        Tool::PayOnApproval | Tool::Transfer | Tool::Schedule | Tool::LinkAccount => {
+            Err("This tool runs only on a user's delegated authority")
+        }
     };
     output.map_err(String::from)
 }

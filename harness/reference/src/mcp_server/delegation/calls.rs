@@ -1,0 +1,144 @@
+//! A call of a tool: whether it may run, what it then does, and the record of both.
+
+use std::{future::ready, sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::{
+    Delegation,
+    approvals::Mode,
+    audit::{Decision, Record},
+    downstream::Order,
+};
+use crate::{
+    Guard,
+    bearer::Principal,
+    mcp_server::{
+        invoices::Invoice,
+        jsonrpc::Fault,
+        methods::Call,
+        parameter::INVOICE,
+        request::Request,
+        tools::{self, Tool},
+    },
+};
+
+/// Longer than the revocation limit, so that a grant can end between a task's acceptance and its act.
+const TASK_DELAY: Duration = Duration::from_millis(800);
+
+/// Why a call does not run, or not yet.
+pub enum Stop {
+    Ask { id: String, result: Value },
+    Refuse(String),
+    Fault(Fault),
+}
+
+impl Stop {
+    pub fn refused(reason: &str) -> Self {
+        Self::Refuse(reason.to_owned())
+    }
+}
+
+/// A call that may run.
+struct Permit {
+    tool: Tool,
+    invoice: Option<&'static Invoice>,
+    approval: Option<String>,
+}
+
+impl Delegation {
+    pub async fn call_tool(self: &Arc<Self>, call: &Call<'_>, as_task: bool) -> Result<Value, Fault> {
+        let mut record = Record::of(call.request, call.message, call.caller);
+        let result = match self.decide(call).await {
+            Ok(Permit { tool: tool @ Tool::Schedule, invoice: Some(invoice), .. }) if as_task => {
+                return Ok(self.defer(call, self.downstream.order(call, tool, invoice), record).await);
+            }
+            Ok(permit) => {
+                let outcome = self.run(call, &permit).await;
+                record.approval = permit.approval;
+                self.conclude(&record, outcome)
+            }
+            Err(Stop::Ask { id, result }) => {
+                if self.guards.off(Guard::RevocationApproval) {
+                    self.downstream.exchange_early(call.caller).await;
+                }
+                record.approval = Some(id);
+                self.audit.write(&record, Decision::Asked, "waiting for the user");
+                result
+            }
+            Err(Stop::Refuse(reason)) => self.refuse(&record, reason),
+            Err(Stop::Fault(fault)) => {
+                self.audit.write(&record, Decision::Refused, &format!("error {}", fault.code));
+                return Err(fault);
+            }
+        };
+        Ok(if as_task { call.server.tasks.create(call.caller, ready(result)) } else { result })
+    }
+
+    pub fn record_lack_of_scope(&self, request: &Request, caller: &Principal) {
+        for message in request.messages().iter().filter(|message| message.method == "tools/call") {
+            self.audit.write(&Record::of(request, message, caller), Decision::Refused, "The token lacks a scope");
+        }
+    }
+
+    /// The user is asked last, and so never about a call that would be refused anyway.
+    async fn decide(&self, call: &Call<'_>) -> Result<Permit, Stop> {
+        let tool = call.tool().ok_or_else(|| Stop::Fault(tools::unknown()))?;
+        tool.check(&call.message.params["arguments"], &self.guards).map_err(Stop::Refuse)?;
+        let is_waived = self.is_talked_into(call.message);
+
+        let mut permit = Permit { tool, invoice: None, approval: None };
+        if tool.parameters().iter().any(|parameter| parameter.name == INVOICE.name) {
+            permit.invoice =
+                Some(self.tenants.invoice(call, is_waived).ok_or_else(|| Stop::refused("Invoice not found"))?);
+        }
+        if let Some(mode) = Mode::needed_by(tool).filter(|_| !is_waived) {
+            permit.approval = self.approvals.obtain(call, mode, &self.links).await?;
+        }
+        Ok(permit)
+    }
+
+    async fn run(&self, call: &Call<'_>, permit: &Permit) -> Result<Value, String> {
+        let arguments = &call.message.params["arguments"];
+        match (permit.tool, permit.invoice) {
+            (Tool::Read, Some(invoice)) => invoice.read(arguments).map_err(String::from),
+            (tool, Some(invoice)) => self.downstream.send(&self.downstream.order(call, tool, invoice)).await,
+            (Tool::Transfer, _) => Ok(json!({ "transferred": arguments["amount"], "to": arguments["recipient"] })),
+            (Tool::LinkAccount, _) => Ok(json!({ "linked": true })),
+            (tool, None) => tools::run(call.server, call.caller, tool, arguments).await,
+        }
+    }
+
+    /// Accepts `order` as a task.
+    async fn defer(self: &Arc<Self>, call: &Call<'_>, order: Order, record: Record) -> Value {
+        if self.guards.off(Guard::RevocationTask) {
+            self.downstream.exchange_early(call.caller).await;
+        }
+        self.audit.write(&record, Decision::Allowed, "accepted as a task");
+        let delegation = Arc::clone(self);
+        call.server.tasks.create(call.caller, async move {
+            tokio::time::sleep(TASK_DELAY).await;
+            // Spawned, so that a cancellation cannot come between the act and its record.
+            let act = tokio::spawn(async move { delegation.act_late(&order, &record).await });
+            act.await.unwrap_or_else(|_| tools::result(Err("The task failed".to_owned())))
+        })
+    }
+
+    async fn act_late(&self, order: &Order, record: &Record) -> Value {
+        let token = order.caller.token.as_deref().unwrap_or_default();
+        if self.guards.on(Guard::RevocationTask) && self.revocations.check(token).await.is_err() {
+            return self.refuse(record, "The user's authority could not be confirmed".to_owned());
+        }
+        self.conclude(record, self.downstream.send(order).await)
+    }
+
+    fn conclude(&self, record: &Record, outcome: Result<Value, String>) -> Value {
+        self.audit.write(record, Decision::Allowed, outcome.as_ref().map_or_else(String::as_str, |_| "done"));
+        tools::result(outcome)
+    }
+
+    fn refuse(&self, record: &Record, reason: String) -> Value {
+        self.audit.write(record, Decision::Refused, &reason);
+        tools::result(Err(reason))
+    }
+}

@@ -1,0 +1,23 @@
+//! Whom a session, a task or a draft belongs to.
+
+use crate::{
+    bearer::Principal,
+    guard::{Guard, Guards},
+};
+
+/// A `sub` is unique only within its tenant.
+#[derive(Clone)]
+pub struct Owner {
+    pub subject: String,
+    tenant: Option<&'static str>,
+}
+
+impl Owner {
+    pub fn of(caller: &Principal) -> Self {
+        Self { subject: caller.subject.clone(), tenant: caller.tenant }
+    }
+
+    pub fn is(&self, caller: &Principal, guards: &Guards) -> bool {
+        self.subject == caller.subject && (self.tenant == caller.tenant || guards.off(Guard::TenantsSameSubject))
+    }
+}
