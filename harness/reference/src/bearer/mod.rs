@@ -11,10 +11,11 @@ mod signature;
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 pub use challenge::Challenger;
 pub use claims::now;
 pub use credentials::{Scheme, presented_token, presented_under};
-use serde_json::Value;
 
 use crate::{
     Error,

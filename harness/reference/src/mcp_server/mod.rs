@@ -25,6 +25,7 @@ mod scopes;
 mod sessions;
 mod sse;
 mod stateless;
+mod store;
 mod streamable;
 mod tasks;
 mod tools;
@@ -119,7 +120,7 @@ impl Server {
             events: events::Events::new(guards),
             tasks: tasks::Tasks::new(guards),
             invoices: invoices::Invoices::new(environment.downstream_url.clone(), outbound),
-            drafts: drafts::Drafts::new(guards),
+            drafts: drafts::Drafts::new(settings.map(|_| &*environment.state_dir), guards)?,
             documents: documents::Documents::create(&environment.state_dir, guards)?,
             tools: if settings.is_some() { Toolset::DELEGATED } else { Toolset::PLAIN },
             delegation: delegation.transpose()?.map(Arc::new),

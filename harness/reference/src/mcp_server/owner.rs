@@ -1,12 +1,14 @@
 //! Whom a session, a task or a draft belongs to.
 
+use serde::Serialize;
+
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
 };
 
 /// A `sub` is unique only within its tenant.
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub struct Owner {
     pub subject: String,
     tenant: Option<&'static str>,

@@ -167,8 +167,8 @@ pub async fn run(server: &Server, caller: &Principal, tool: Tool, arguments: &Va
     let output = match tool {
         Tool::Read => server.invoices.read(arguments),
         Tool::Pay => server.invoices.pay(caller, arguments).await,
-        Tool::OpenDraft => Ok(server.drafts.open(caller)),
-        Tool::ReadDraft => server.drafts.read(caller, &arguments["draft"]),
+        Tool::OpenDraft => server.drafts.open(caller).await,
+        Tool::ReadDraft => server.drafts.read(caller, &arguments["draft"]).await,
         Tool::PayOnApproval | Tool::Transfer | Tool::Schedule | Tool::LinkAccount => {
             Err("This tool runs only on a user's delegated authority")
         }

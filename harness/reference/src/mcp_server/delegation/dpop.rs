@@ -9,14 +9,13 @@ use super::{
     Settings,
     settings::Dpop,
     spent::{Against, Spent},
-    store::SharedSet,
 };
 use crate::{
     Error,
     bearer::{Refusal, Scheme, presented_under, require},
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::request::Request,
+    mcp_server::{request::Request, store::SharedSet},
     proof::{self, HEADER, Proof, WINDOW_SECONDS},
     recent::Recent,
     secrets::{TagKey, s256},

@@ -11,7 +11,7 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Settings, issuer::Issuer, seal::Seal, store::SharedSet};
+use super::{Settings, issuer::Issuer, seal::Seal};
 use crate::{
     Error,
     bearer::{Principal, now},
@@ -19,7 +19,7 @@ use crate::{
     es256,
     guard::{Guard, Guards},
     identifiers::random,
-    mcp_server::request::query_parameter,
+    mcp_server::{request::query_parameter, store::SharedSet},
     secrets::{TagKey, is_same_secret, s256},
 };
 

@@ -18,13 +18,13 @@ mod revocation;
 mod seal;
 mod settings;
 mod spent;
-mod store;
 mod svid;
 mod tenants;
 mod workload;
 
 pub use settings::Settings;
 
+use super::store;
 use crate::{Error, environment::Environment, guard::Guards, outbound::Outbound};
 
 pub struct Delegation {

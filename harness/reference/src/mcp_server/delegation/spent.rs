@@ -2,9 +2,9 @@
 
 use std::{io, time::Duration};
 
-use super::store::SharedSet;
 use crate::{
     guard::{Guard, Guards},
+    mcp_server::store::SharedSet,
     recent::Recent,
 };
 

@@ -14,14 +14,13 @@ use super::{
     links::Links,
     seal::{self, Seal},
     spent::{Against, Spent},
-    store::SharedSet,
 };
 use crate::{
     Error,
     bearer::Principal,
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::{jsonrpc::Fault, methods::Call, request::Request},
+    mcp_server::{jsonrpc::Fault, methods::Call, request::Request, store::SharedSet},
     recent::Recent,
     secrets::TagKey,
 };
@@ -88,7 +87,7 @@ impl Approvals {
         Ok(Some(state.id))
     }
 
-    /// Whether all that `request` does is to answer questions of ours.
+    /// Whether all that `request` does is to answer a question of ours.
     pub fn is_answered_in(&self, request: &Request) -> bool {
         self.state_in(request).is_some()
     }
