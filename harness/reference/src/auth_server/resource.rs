@@ -11,10 +11,11 @@ use axum::{
 use serde_json::json;
 use url::Url;
 
-use super::{Server, Shared, failure::Failure, keys, tokens::Kind};
+use super::{Server, Shared, failure::Failure, tokens::Kind};
 use crate::{
     Guard,
     bearer::{self, Principal, Refusal},
+    es256,
 };
 
 /// Refuses every target but the resource.
@@ -49,7 +50,7 @@ impl bearer::Issuer for Server {
         let token = self.token(presented).filter(|token| token.is_live() && token.key.is_none());
         match token {
             Some(token) if token.kind == Kind::Access && token.audiences.contains(&self.resource.to_string()) => {
-                Ok(Principal { subject: token.subject.clone(), grant: bearer::Grant::Scopes(token.scopes.0.clone()) })
+                Ok(Principal::new(&token.subject, bearer::Grant::Scopes(token.scopes.0.clone())))
             }
             _ => stand_in(self, presented).ok_or(Refusal::Invalid("The token is not good here")),
         }
@@ -66,7 +67,7 @@ fn stand_in(server: &Server, presented: &str) -> Option<Principal> {
         }
     }
     let upstream = server.upstream.as_ref().filter(|_| server.guards.off(Guard::ProxyUpstreamRefused))?;
-    let claims = keys::unverified_claims(presented).filter(|claims| claims["iss"] == upstream.issuer)?;
+    let claims = es256::unverified_claims(presented).filter(|claims| claims["iss"] == upstream.issuer)?;
     claims["sub"].as_str().map(Principal::unchecked)
 }
 
