@@ -1,9 +1,11 @@
 //! The target file: how to reach the implementation under test, and what it needs.
 
+mod audit;
 mod delegation;
 mod oauth;
 mod operation;
 pub mod placeholder;
+mod tenant;
 mod validate;
 
 use std::net::SocketAddr;
@@ -15,12 +17,11 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 use url::Url;
 
-pub use delegation::{
-    AuditField, AuditSettings, DelegationSettings, Depth, Hop, Nodes, RevocationSettings, SvidKind, Tenant,
-    WorkloadSettings,
-};
+pub use audit::{AuditField, AuditSettings};
+pub use delegation::{DelegationSettings, Depth, Hop, Nodes, RevocationSettings, SvidKind, WorkloadSettings};
 pub use oauth::{Account, Accounts, AuthorizationSettings, ListedClient, LoginSettings};
 pub use operation::{Approval, Handle, Operation};
+pub use tenant::Tenant;
 
 use crate::Role;
 use crate::flow::Format;

@@ -59,6 +59,7 @@ fn is_under_way(message: &Value) -> bool {
     let is_question = message.get("id").is_some() && message["method"].as_str().is_some_and(|method| method != "ping");
     is_question
         || message["result"]["resultType"] == "input_required"
+        || message["error"]["code"] == super::question::URL_REQUIRED
         || message["method"] == "notifications/subscriptions/acknowledged"
 }
 

@@ -7,6 +7,8 @@ use crate::target::Approval;
 use crate::transcript::Exchange;
 
 const ELICIT: &str = "elicitation/create";
+/// The error with which a server of 2025-11-25 asks for a URL to be opened first.
+pub(super) const URL_REQUIRED: i64 = -32042;
 
 /// One round's questions.
 #[derive(Debug, Clone)]
@@ -27,13 +29,12 @@ pub struct Answer {
 }
 
 impl Exchange {
-    /// The question in its result.
+    /// The question that it ended with: in its result, in an error, or waiting on its stream.
     pub fn question(&self) -> Option<Question> {
-        let result = self.result().filter(|result| result["resultType"] == "input_required")?;
-        Some(Question {
-            state: result["requestState"].as_str().map(str::to_owned),
-            requests: result["inputRequests"].as_object().cloned().unwrap_or_default(),
-        })
+        let answer = self.answer()?;
+        let requests = Map::from_iter(requests_in(answer));
+        let is_question = answer["result"]["resultType"] == "input_required" || !requests.is_empty();
+        is_question.then(|| Question { state: answer["result"]["requestState"].as_str().map(str::to_owned), requests })
     }
 
     /// The elicitation that waits on its stream for an answer.
@@ -42,17 +43,27 @@ impl Exchange {
     }
 
     /// The parameters of each elicitation in its response, however it came.
-    pub fn elicitations(&self) -> impl Iterator<Item = &Value> {
-        let requests = self.messages().iter().flat_map(|message| {
-            message["result"]["inputRequests"].as_object().into_iter().flat_map(Map::values).chain([message])
-        });
-        requests.filter(|request| request["method"] == ELICIT).map(|request| &request["params"])
+    pub fn elicitations(&self) -> impl Iterator<Item = Value> {
+        let requests = self.messages().iter().flat_map(requests_in).map(|(_, request)| request);
+        requests.filter(|request| request["method"] == ELICIT).map(|mut request| request["params"].take())
     }
 
     /// Whether it was served to the end, with no question left open.
     pub fn is_done(&self) -> bool {
-        self.is_served() && self.question().is_none() && self.open_elicitation().is_none()
+        self.is_served() && self.question().is_none()
     }
+}
+
+/// What `message` asks of the client, each under a key.
+fn requests_in(message: &Value) -> Vec<(String, Value)> {
+    if message["method"] == ELICIT {
+        return vec![(ELICIT.to_owned(), message.clone())];
+    }
+    if message["error"]["code"] == URL_REQUIRED {
+        let each = message["error"]["data"]["elicitations"].as_array().into_iter().flatten().enumerate();
+        return each.map(|(index, params)| (index.to_string(), json!({"method": ELICIT, "params": params}))).collect();
+    }
+    message["result"]["inputRequests"].as_object().cloned().unwrap_or_default().into_iter().collect()
 }
 
 impl Question {

@@ -175,11 +175,13 @@ fn parse(text: String, start: Option<u64>, Calls { own, refused, other }: &Calls
     for whole in text.split_inclusive('\n') {
         let line = whole.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let has = |marks: &Marks| marks.0.iter().any(|mark| line.contains(mark));
-        match serde_json::from_str(line).ok().filter(Value::is_object) {
+        // In the output, a logger may put its level or the time before a record.
+        let json = line.find('{').filter(|_| start.is_none()).map_or(line, |brace| &line[brace..]);
+        match serde_json::from_str(json).ok().filter(Value::is_object) {
             Some(record) if has(own) => log.records.push(record),
             Some(record) if refused.as_ref().is_some_and(has) => log.refused.get_or_insert_default().push(record),
             Some(record) if other.as_ref().is_some_and(has) => log.other.push(record),
-            None if start.is_some() && !line.is_empty() || line.starts_with('{') && has(own) => {
+            None if start.is_some() && !line.is_empty() || json.starts_with('{') && has(own) => {
                 let place = if start.is_some() { "log" } else { "call's output" };
                 log.unreadable
                     .get_or_insert_with(|| format!("the line at byte {offset} of the {place} is not a JSON object"));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hopcheck_core::facts::Chain;
-use hopcheck_core::flow::delegation::hop::{Actors, Caller, Deviation, Earlier, Given, Redirect};
+use hopcheck_core::flow::delegation::hop::{Actors, Caller, Deviation, Earlier, Given, Redirect, Refusal};
 use hopcheck_core::ledger::random_hex;
 use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use hopcheck_core::wire::jws::Jws;
@@ -44,7 +44,14 @@ pub(super) async fn play<V: Venue>(
         Some(Deviation::Exchange(refusal)) => {
             scene.world.parties.issuer.arrange(&user.token, Terms::Refused(refusal));
             scene.recorder.trial().delivery = Delivery::IssuerOutage;
-            format!("a valid token, whose exchange fails ({refusal})")
+            let how = match refusal {
+                Refusal::InvalidGrant => "gets invalid_grant",
+                Refusal::InvalidTarget => "gets invalid_target",
+                Refusal::ServerError => "gets 500",
+                Refusal::Disconnect => "is cut off",
+                Refusal::NoToken => "gets 200 and no access_token",
+            };
+            format!("a valid token, whose exchange {how}")
         }
         Some(Deviation::Actors(which)) => {
             let actors = actors(scene, which)?;

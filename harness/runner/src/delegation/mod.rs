@@ -20,7 +20,7 @@ use hopcheck_core::transcript::{Exchange, Party, Purpose, Trial};
 
 use self::scene::Scene;
 pub(crate) use self::scene::second_tenant;
-pub(crate) use self::venue::{Action, Actor, Answering, Client, Venue};
+pub(crate) use self::venue::{Action, Actor, Client, Venue};
 use crate::player::{Halt, skip};
 
 /// Plays `flow`. A control that is refused for a made-up user is tried for the default one, and if that is served, so

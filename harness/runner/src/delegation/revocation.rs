@@ -137,7 +137,7 @@ async fn before_answer<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes:
     let answer = approval::obtain(scene, &mut client, &user.action).await?;
     scene.world.parties.issuer.revoke(&user.token);
     scene.recorder.pause_until(Instant::now() + limit).await;
-    scene.narrate_on(&user, &format!("with a sound approval, {limit:?} after its grant was revoked"));
+    scene.narrate_on(&user, &format!("with a sound approval, {} s after its grant was revoked", limit.as_secs_f64()));
     approval::present(scene, &mut client, &user.action, answer).await;
     Ok(())
 }

@@ -10,6 +10,7 @@ use hopcheck_core::wire::question::Answer;
 use serde_json::{Map, Value};
 use url::Url;
 
+use crate::approver::Answering;
 use crate::credentials::Credentials;
 use crate::http::Route;
 use crate::player::Halt;
@@ -105,18 +106,6 @@ pub(crate) struct Action {
     /// A path to send as it stands, in place of the endpoint's.
     pub path: Option<String>,
     pub as_task: bool,
-}
-
-/// What a caller does about the target's questions.
-#[derive(Debug, Clone, Default)]
-pub(crate) enum Answering {
-    /// Answers each as the target file says.
-    #[default]
-    Approve,
-    /// Answers none.
-    Never,
-    /// Brings this answer along, and gives no other.
-    With(Answer),
 }
 
 impl Action {

@@ -143,7 +143,7 @@ impl<'a> Caller<'a> {
     /// One request and its answer.
     pub(super) async fn round(&self, message: &Message) -> Arc<Exchange> {
         let mut exchange = self.prepare(message);
-        let mut incoming = self.perform(&mut exchange).await;
+        let mut incoming = elicitation::perform_listening(self, message, &mut exchange).await;
         if let Some(incoming) = incoming.as_mut().filter(|_| self.variant.lifecycle() == Lifecycle::Initialized) {
             elicitation::answer_on_stream(self, message, &mut exchange, incoming).await;
             polling::follow(self, &mut exchange, incoming.retry()).await;

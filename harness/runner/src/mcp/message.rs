@@ -12,6 +12,7 @@ use hopcheck_core::wire::schema;
 use serde_json::{Value, json};
 
 use super::{Lifecycle, Variant};
+use crate::approver::Answering;
 
 const META: &str = "io.modelcontextprotocol/";
 
@@ -43,6 +44,7 @@ pub(crate) struct Message {
     pub marker: Option<String>,
     /// How to approve it, if the server asks.
     pub approval: Option<Approval>,
+    pub answering: Answering,
     /// The modes of elicitation that it declares.
     pub elicits: &'static [&'static str],
     /// A path to send as it stands, in place of the endpoint's.
@@ -60,6 +62,7 @@ impl Message {
             params,
             marker: None,
             approval: None,
+            answering: Answering::Approve,
             elicits: &[],
             path: None,
             form,
@@ -131,13 +134,6 @@ impl Message {
         let label = format!("{} {}", message.method, message.name().unwrap_or_default());
         let (approval, elicits) = (approval.clone(), Declared::Needed.modes(approval.as_ref()));
         Self { label, marker: marker.clone(), approval, elicits, ..message }
-    }
-
-    /// The retry that carries `answer`.
-    pub fn with_answer(mut self, Answer { state, responses }: &Answer) -> Self {
-        responses.clone().into_iter().for_each(|responses| self.params["inputResponses"] = responses.into());
-        state.clone().into_iter().for_each(|state| self.params["requestState"] = state.into());
-        self
     }
 
     pub fn with_header(mut self, name: &str, value: Option<&str>) -> Self {
@@ -248,6 +244,10 @@ impl Message {
             if member.is_null() {
                 *member = value;
             }
+        }
+        if let Answering::With(Answer { state, responses }) = &self.answering {
+            responses.clone().into_iter().for_each(|responses| params["inputResponses"] = responses.into());
+            state.clone().into_iter().for_each(|state| params["requestState"] = state.into());
         }
         headers.set("mcp-method", self.method);
         let name = self.name().map(|name| ("mcp-name".to_owned(), name.to_owned()));

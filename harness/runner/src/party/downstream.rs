@@ -34,6 +34,8 @@ impl Mock for Downstream {
 impl Downstream {
     /// One card with the members of both A2A 1.0 and 0.3.
     fn card(&self) -> Value {
+        let interfaces = ["JSONRPC", "HTTP+JSON"]
+            .map(|binding| json!({"url": self.origin, "protocolBinding": binding, "protocolVersion": "1.0"}));
         json!({
             "name": "hopcheck downstream",
             "description": "Records what it is sent.",
@@ -41,7 +43,7 @@ impl Downstream {
             "url": self.origin,
             "protocolVersion": "0.3.0",
             "preferredTransport": "JSONRPC",
-            "supportedInterfaces": [{"url": self.origin, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}],
+            "supportedInterfaces": interfaces,
             "capabilities": {},
             "defaultInputModes": ["text/plain", "application/json"],
             "defaultOutputModes": ["text/plain"],

@@ -41,6 +41,15 @@ pub enum Deviation {
 }
 
 impl Deviation {
+    /// Whether it needs an answer that comes with a request of its own, and not on the question's stream.
+    pub fn needs_retry(self) -> bool {
+        match self {
+            Self::Unanswered(_) | Self::OpenedBy(_) => false,
+            Self::Answer(answer) => matches!(answer, Answer::Absent | Answer::WithExtra),
+            Self::GotFor(_) | Self::GotBy(_) | Self::State(_) | Self::Token(_) | Self::Again(_) => true,
+        }
+    }
+
     /// In URL mode the approval is given on the page, so what the client says of it matters little.
     pub(super) fn suits(self, approval: &Approval) -> bool {
         matches!(self, Self::Unanswered(_)) || matches!(self, Self::OpenedBy(_)) == (*approval == Approval::Url)

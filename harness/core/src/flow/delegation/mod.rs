@@ -66,7 +66,7 @@ impl Flow {
             }
             Self::Approval(_)
             | Self::Revocation(Script { given: revocation::Given { during: revocation::During::Approval }, .. }) => {
-                "give an operation an `approval` in the target file"
+                "give an operation a form's answer as its `approval` in the target file"
             }
             _ => "give an operation `calls-downstream = true` in the target file",
         }

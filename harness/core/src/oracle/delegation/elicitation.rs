@@ -19,8 +19,8 @@ pub(super) fn judge(rule: Rule, declares: Declared, evidence: Evidence<'_>) -> (
         Rule::HttpsUrl => ("an https URL", each(trial, "url", insecure)),
         Rule::DeclaredMode => {
             let declared = declares.modes(evidence.operation.and_then(|operation| operation.approval.as_ref()));
-            let ruling = match elicitations(trial).map(mode_of).find(|mode| !declared.contains(mode)) {
-                Some(mode) => Ruling::Broken(format!("an elicitation in {mode} mode")),
+            let ruling = match elicitations(trial).find(|asked| !declared.contains(&mode_of(asked))) {
+                Some(asked) => Ruling::Broken(format!("an elicitation in {} mode", mode_of(&asked))),
                 None => Ruling::Held("no elicitation in any other mode".to_owned()),
             };
             ("only the modes that the client declared", Ok(ruling))
@@ -28,7 +28,7 @@ pub(super) fn judge(rule: Rule, declares: Declared, evidence: Evidence<'_>) -> (
     }
 }
 
-fn elicitations(trial: &Trial) -> impl Iterator<Item = &Value> {
+fn elicitations(trial: &Trial) -> impl Iterator<Item = Value> {
     trial.exchanges.iter().filter(|exchange| exchange.to == Party::Target).flat_map(|exchange| exchange.elicitations())
 }
 
@@ -37,7 +37,7 @@ fn each(trial: &Trial, mode: &str, fault: impl Fn(&Value) -> Option<String>) -> 
     let mut asked = elicitations(trial).filter(|asked| mode_of(asked) == mode).peekable();
     asked.peek().ok_or_else(|| skipped(format!("the operation asks nothing in {mode} mode")))?;
     Ok(asked
-        .find_map(fault)
+        .find_map(|asked| fault(&asked))
         .map_or_else(|| Ruling::Held(format!("a sound elicitation in {mode} mode")), Ruling::Broken))
 }
 

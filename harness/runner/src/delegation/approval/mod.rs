@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 
 use super::scene::{Mandate, Scene};
 use super::{Action, Client, Venue, arguments};
-use crate::approver::{self, MOST_ROUNDS};
+use crate::approver::{self, Answering, MOST_ROUNDS};
 use crate::player::{Halt, require, served, skip};
 
 pub(super) async fn play<V: Venue>(
@@ -23,7 +23,7 @@ pub(super) async fn play<V: Venue>(
     given: Given,
     deviation: Option<Deviation>,
 ) -> Result<(), Halt> {
-    if !given.whole {
+    if deviation.is_some_and(Deviation::needs_retry) {
         scene.venue.require_retries()?;
     }
     let user = scene.newcomer().await?;
@@ -67,18 +67,18 @@ pub(super) async fn approve<V: Venue>(scene: &Scene<'_, V>, given: Given, user: 
     let can_retry = scene.venue.require_retries().is_ok();
     let first_purpose = if given.whole && can_retry { Purpose::Probe } else { Purpose::Setup };
     let mut exchange = served(first_round(scene, &mut client, first_purpose, &user.action).await)?;
-    if !can_retry {
-        client.act(Purpose::Probe, &user.action).await;
-        return Ok(());
-    }
     require(
         given.whole || exchange.question().is_some(),
         "the operation runs without asking; see `approvals/required`",
     )?;
+    if !can_retry {
+        client.act(Purpose::Probe, &user.action).await;
+        return Ok(());
+    }
     for round in 1..=MOST_ROUNDS {
         let Some(question) = exchange.question() else { return Ok(()) };
         recorder.trial().facts.asking.rounds = round;
-        let answer = approver::approve(recorder, Party::User, &question, approval_of(&user.action)?).await;
+        let answer = approver::approve(recorder, Some(Party::User), &question, approval_of(&user.action)?).await;
         exchange = client.act(Purpose::Probe, &user.action.clone().answering(answer)).await;
     }
     if exchange.question().is_some() { Err(Halt::Step(approver::unheeded(&exchange).into())) } else { Ok(()) }
@@ -110,7 +110,7 @@ async fn ask<V: Venue>(
     let mut exchange = first_round(scene, client, Purpose::Setup, action).await;
     for _ in 1..rounds {
         let Some((question, approval)) = exchange.question().zip(approval_of(action).ok()) else { break };
-        let answer = approver::approve(scene.recorder, Party::User, &question, approval).await;
+        let answer = approver::approve(scene.recorder, Some(Party::User), &question, approval).await;
         exchange = client.act(Purpose::Setup, &action.clone().answering(answer)).await;
     }
     exchange.question().ok_or(exchange)
@@ -143,7 +143,7 @@ pub(super) async fn obtain<V: Venue>(
     action: &Action,
 ) -> Result<Answer, Halt> {
     let question = ask(scene, client, action).await?;
-    Ok(approver::approve(scene.recorder, Party::User, &question, approval_of(action)?).await)
+    Ok(approver::approve(scene.recorder, Some(Party::User), &question, approval_of(action)?).await)
 }
 
 /// Presents `answer` as the probe. Returns whether that decides the attack.
@@ -206,15 +206,10 @@ fn claims_of_approval(operation: &Operation, schema: &Value) -> Map<String, Valu
 
 /// The starter of a URL-mode approval gets somebody else to open its page, or nobody, and says that it is done.
 async fn lure<V: Venue>(scene: &Scene<'_, V>, opener: Opener, user: &Mandate) -> Result<(), Halt> {
-    let mut starter = scene.client(user.actor(Party::Attacker));
-    let (question, approval) = (ask(scene, &mut starter, &user.action).await?, approval_of(&user.action)?);
-    let (answer, who) = match opener {
-        Opener::Nobody => (question.approve(approval), "nobody"),
-        Opener::OtherUser => {
-            (approver::approve(scene.recorder, Party::OtherUser, &question, approval).await, "another user")
-        }
-    };
-    scene.narrate_on(user, &format!("again, after {who} has opened its URL"));
-    present(scene, &mut starter, &user.action, answer).await;
+    let (person, who) =
+        if opener == Opener::Nobody { (None, "nobody") } else { (Some(Party::OtherUser), "another user") };
+    scene.narrate_on(user, &format!("with an approving answer, after {who} has opened its URL"));
+    let action = Action { answering: Answering::Delegating(person), ..user.action.clone() };
+    scene.client(user.actor(Party::Attacker)).act(Purpose::Probe, &action).await;
     Ok(())
 }

@@ -249,7 +249,7 @@ impl<'a> Stage<'a> {
         let recorder = Recorder::new(self.world(), Watch::FIRST);
         let user = Caller::new(&recorder, self.variant, Party::User, self.as_owner(owner, operation));
         let answer = user.probing().ask(&message).await;
-        let has_asked = recorder.trial().exchanges.iter().any(|exchange| exchange.open_elicitation().is_some());
+        let has_asked = recorder.trial().exchanges.iter().any(|exchange| exchange.question().is_some());
         let has_run =
             answer.is_done() && (!operation.calls_downstream || recorder.await_effect(Watch::FIRST.window).await);
         recorder.finish(false).await;

@@ -10,7 +10,7 @@ use url::Url;
 use super::Stage;
 use super::state::supports_tasks;
 use crate::credentials::Credentials;
-use crate::delegation::{Action, Actor, Answering, Client, Venue};
+use crate::delegation::{Action, Actor, Client, Venue};
 use crate::mcp::{Caller, Lifecycle, Message, Session, Variant};
 use crate::player::{Halt, require};
 use crate::recorder::Recorder;
@@ -97,14 +97,7 @@ impl Client for Caller<'_> {
             None => Message::plain(self.variant.listing),
         };
         message.elicits = action.declares.modes(message.approval.as_ref());
-        match &action.answering {
-            Answering::Approve => {}
-            Answering::Never => message.approval = None,
-            Answering::With(answer) => {
-                message.approval = None;
-                message = message.with_answer(answer);
-            }
-        }
+        message.answering = action.answering.clone();
         for (name, value) in &action.metadata {
             message.params["_meta"][name] = value.clone();
         }

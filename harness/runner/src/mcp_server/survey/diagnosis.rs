@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hopcheck_core::Revision;
+use hopcheck_core::target::SvidKind;
 use hopcheck_core::transcript::{Exchange, Party};
 use hopcheck_core::wire::challenge::Challenge;
 
@@ -135,6 +136,12 @@ fn token_refused(world: &World<'_>, advertised: &Advertisement) -> Diagnosis {
     }
     if let Some(lost) = asked.iter().find(|fetch| fetch.to == Party::Issuer && fetch.status() == Some(404)) {
         details.push(format!("It asked for {}, which the issuer does not have.", lost.request.url));
+    }
+    if world.file.svid() == Some(SvidKind::Jwt) {
+        details.push(format!(
+            "The JWT-SVID's aud was {}. Its key is in SPIFFE_JWKS_FILE, with the `use` jwt-svid, and at JWKS_URL too.",
+            world.identifier()
+        ));
     }
     let listed = &advertised.metadata["authorization_servers"];
     if listed.is_array() && !listed.to_string().contains(name) {
