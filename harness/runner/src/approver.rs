@@ -72,5 +72,5 @@ async fn open(recorder: &Recorder<'_>, person: Party, elicitation: &Value) {
     };
     let trip =
         Trip { intent: Intent::Approve, until: Until::End, purpose: Purpose::Setup, goal: Goal::Acknowledgement };
-    browser.go(Navigation::to("the elicitation's URL", url), trip).await;
+    Box::pin(browser.go(Navigation::to("the elicitation's URL", url), trip)).await;
 }

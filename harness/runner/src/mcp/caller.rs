@@ -136,8 +136,8 @@ impl<'a> Caller<'a> {
 
     /// Sends `message` in whatever session the caller has, and approves it if the server asks and the message says how.
     pub async fn send(&self, message: &Message) -> Arc<Exchange> {
-        let first = self.round(message).await;
-        elicitation::answer_rounds(self, message, first).await
+        // A flow's future holds one of these for each request that it makes, and unboxed they would fill the stack.
+        Box::pin(async { elicitation::answer_rounds(self, message, self.round(message).await).await }).await
     }
 
     /// One request and its answer.

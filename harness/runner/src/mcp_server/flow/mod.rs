@@ -33,6 +33,6 @@ pub(super) async fn play(stage: &Stage<'_>, flow: &Flow) -> Result<(), Halt> {
         Flow::Listing(_) => inspection::listing(stage).await,
         Flow::Identifiers(script) => inspection::identifiers(stage, script.given.of).await,
         Flow::Exposure(_) => inspection::exposure(stage).await,
-        _ => delegation::play(stage, flow).await,
+        _ => Box::pin(delegation::play(stage, flow)).await,
     }
 }

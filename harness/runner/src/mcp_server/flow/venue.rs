@@ -64,7 +64,7 @@ impl<'a> Venue for Stage<'a> {
     }
 
     async fn ready(&self, operation: &Operation, owner: &Pass) -> Result<Operation, Halt> {
-        self.make_ready(operation, Some(owner)).await
+        Box::pin(self.make_ready(operation, Some(owner))).await
     }
 
     fn client(&self, actor: Actor) -> Caller<'a> {
@@ -88,7 +88,7 @@ impl Client for Caller<'_> {
 
     async fn open(&mut self) -> Result<(), Arc<Exchange>> {
         self.purpose = Purpose::Setup;
-        self.connect().await
+        Box::pin(self.connect()).await
     }
 
     async fn act(&mut self, purpose: Purpose, action: &Action) -> Arc<Exchange> {
@@ -108,6 +108,6 @@ impl Client for Caller<'_> {
         let message =
             action.headers.0.iter().fold(message, |message, (name, value)| message.with_header(name, Some(value)));
         (self.purpose, self.elicits) = (purpose, message.elicits);
-        self.ask(&message).await
+        Box::pin(self.ask(&message)).await
     }
 }
