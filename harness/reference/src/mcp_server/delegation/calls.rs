@@ -50,13 +50,13 @@ impl Delegation {
     pub async fn call_tool(self: &Arc<Self>, call: &Call<'_>, as_task: bool) -> Result<Value, Fault> {
         let mut record = Record::of(call.request, call.message, call.caller);
         let result = match self.decide(call).await {
-            Ok(Permit { tool: tool @ Tool::Schedule, invoice: Some(invoice), .. }) if as_task => {
-                return Ok(self.defer(call, self.downstream.order(call, tool, invoice), record).await);
-            }
-            Ok(permit) => {
-                let outcome = self.run(call, &permit).await;
-                record.approval = permit.approval;
-                self.conclude(&record, outcome)
+            Ok(Permit { tool, invoice, approval }) => {
+                record.approval = approval;
+                match invoice.filter(|_| tool != Tool::Read).map(|invoice| self.downstream.order(call, tool, invoice)) {
+                    Some(order) if as_task => return Ok(self.defer(call, order, record).await),
+                    Some(order) => Arc::clone(self).hand_on(order, record).await,
+                    None => self.conclude(&record, run_here(call, tool, invoice).await),
+                }
             }
             Err(Stop::Ask { id, result }) => {
                 if self.guards.off(Guard::RevocationApproval) {
@@ -98,15 +98,10 @@ impl Delegation {
         Ok(permit)
     }
 
-    async fn run(&self, call: &Call<'_>, permit: &Permit) -> Result<Value, String> {
-        let arguments = &call.message.params["arguments"];
-        match (permit.tool, permit.invoice) {
-            (Tool::Read, Some(invoice)) => invoice.read(arguments).map_err(String::from),
-            (tool, Some(invoice)) => self.downstream.send(&self.downstream.order(call, tool, invoice)).await,
-            (Tool::Transfer, _) => Ok(json!({ "transferred": arguments["amount"], "to": arguments["recipient"] })),
-            (Tool::LinkAccount, _) => Ok(json!({ "linked": true })),
-            (tool, None) => tools::run(call.server, call.caller, tool, arguments).await,
-        }
+    /// Spawned, so that no lost connection or cancelled task can come between the act and its record.
+    async fn hand_on(self: Arc<Self>, order: Order, record: Record) -> Value {
+        let act = tokio::spawn(async move { self.conclude(&record, self.downstream.send(&order).await) });
+        act.await.unwrap_or_else(|_| tools::result(Err("The call failed".to_owned())))
     }
 
     /// Accepts `order` as a task.
@@ -118,18 +113,12 @@ impl Delegation {
         let delegation = Arc::clone(self);
         call.server.tasks.create(call.caller, async move {
             tokio::time::sleep(TASK_DELAY).await;
-            // Spawned, so that a cancellation cannot come between the act and its record.
-            let act = tokio::spawn(async move { delegation.act_late(&order, &record).await });
-            act.await.unwrap_or_else(|_| tools::result(Err("The task failed".to_owned())))
+            let token = order.caller.token.as_deref().unwrap_or_default();
+            if delegation.guards.on(Guard::RevocationTask) && delegation.revocations.check(token).await.is_err() {
+                return delegation.refuse(&record, "The user's authority could not be confirmed".to_owned());
+            }
+            delegation.hand_on(order, record).await
         })
-    }
-
-    async fn act_late(&self, order: &Order, record: &Record) -> Value {
-        let token = order.caller.token.as_deref().unwrap_or_default();
-        if self.guards.on(Guard::RevocationTask) && self.revocations.check(token).await.is_err() {
-            return self.refuse(record, "The user's authority could not be confirmed".to_owned());
-        }
-        self.conclude(record, self.downstream.send(order).await)
     }
 
     fn conclude(&self, record: &Record, outcome: Result<Value, String>) -> Value {
@@ -140,5 +129,15 @@ impl Delegation {
     fn refuse(&self, record: &Record, reason: String) -> Value {
         self.audit.write(record, Decision::Refused, &reason);
         tools::result(Err(reason))
+    }
+}
+
+async fn run_here(call: &Call<'_>, tool: Tool, invoice: Option<&Invoice>) -> Result<Value, String> {
+    let arguments = &call.message.params["arguments"];
+    match (tool, invoice) {
+        (Tool::Read, Some(invoice)) => invoice.read(arguments).map_err(String::from),
+        (Tool::Transfer, _) => Ok(json!({ "transferred": arguments["amount"], "to": arguments["recipient"] })),
+        (Tool::LinkAccount, _) => Ok(json!({ "linked": true })),
+        _ => tools::run(call.server, call.caller, tool, arguments).await,
     }
 }
