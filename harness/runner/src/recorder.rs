@@ -207,22 +207,29 @@ impl<'a> Recorder<'a> {
     }
 
     /// Learns from a control that began at `started` how to watch its attacks. A promised effect is waited for.
-    pub async fn calibrate(&mut self, started: Instant, is_promised: bool) {
+    /// `is_prompt` says that the same request has been seen to have all its effects before its answer.
+    pub async fn calibrate(&mut self, started: Instant, is_promised: bool, is_prompt: &Cell<bool>) {
         let (witness, patience) = (&self.world.parties.witness, &self.world.network.patience);
-        let answered = witness.mark();
+        let (answered, lull) = (witness.mark(), Watch::after(started.elapsed()).window);
         let has_effect = self.await_effect(if is_promised { patience.limit } else { Duration::ZERO }).await;
         self.watch = Watch::after(started.elapsed());
-        if has_effect {
-            self.settle().await;
-            self.watch.has_late_effects = witness.sees_effect(answered, Duration::ZERO).await;
+        let is_late = async || witness.sees_effect(answered, Duration::ZERO).await;
+        if has_effect && (!is_prompt.get() || is_late().await) {
+            self.await_lull(lull).await;
+            self.watch.has_late_effects = is_late().await;
+            is_prompt.update(|was| was || !self.watch.has_late_effects);
         }
     }
 
     /// Waits until the downstream API has had no call for one window, or for a few windows if it never rests.
     pub async fn settle(&self) {
+        self.await_lull(self.watch.window).await;
+    }
+
+    async fn await_lull(&self, lull: Duration) {
         let witness = &self.world.parties.witness;
         for _ in 0..10 {
-            if !witness.sees_effect(witness.mark(), self.watch.window).await {
+            if !witness.sees_effect(witness.mark(), lull).await {
                 break;
             }
         }

@@ -26,7 +26,7 @@ use crate::target::filled;
 
 /// How long a record may take to reach the log. No event says that a file has grown, so we look this often.
 const LAG: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(3);
 
 /// The texts of which any one marks a record as that of one call.
 struct Marks(Vec<String>);

@@ -1,4 +1,6 @@
-//! Plays the scenarios that share one control.
+//! Plays groups of scenarios that each share one control.
+
+use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
@@ -15,20 +17,52 @@ use crate::player::Player;
 /// A target that leaves this many attacks inconclusive even when they run alone gets no more second tries.
 const MOST_VAIN_RETRIES: usize = 3;
 
-/// The attacks of a group that are put off, because they wait.
-pub(super) struct Waiting<'a> {
+/// A group whose control has worked, and its attacks by how they are played.
+pub(super) struct Stint<'a, P> {
+    pub bench: &'a Bench<'a, P>,
     control: Control,
-    entries: Vec<Entry<'a>>,
+    shared: Vec<Entry<'a>>,
+    alone: Vec<Entry<'a>>,
+    waiting: Vec<Entry<'a>>,
 }
 
 impl<P: Player> Engine<'_, '_, P> {
-    /// `progress` is told how many of the group's scenarios are done.
-    pub(super) async fn play_group<'b>(
+    /// Plays the groups of one round, and returns those that still have attacks which wait. `progress` is told how many
+    /// of the round's attacks are done.
+    pub(super) async fn play_round<'a>(
         &mut self,
-        bench: &Bench<'b, P>,
+        round: &[&'a Bench<'a, P>],
         pace: Pace,
         progress: &dyn Fn(usize),
-    ) -> Result<Option<Waiting<'b>>, Upset> {
+    ) -> Result<Vec<Stint<'a, P>>, Upset> {
+        let mut stints = Vec::new();
+        for bench in round {
+            stints.extend(self.begin(bench, pace).await?);
+        }
+        let are_done = stints.len() > 1 && self.together(&stints, progress).await?;
+        for stint in &mut stints {
+            if !are_done && !self.together(std::slice::from_ref(stint), progress).await? {
+                stint.alone.append(&mut stint.shared);
+            }
+            let Stint { bench, control, shared, alone, .. } = &*stint;
+            for (index, entry) in alone.iter().enumerate() {
+                self.alone(bench, control, *entry, pace).await?;
+                progress(shared.len() + index + 1);
+            }
+            // A slow server may keep a crowd waiting too long, so an unanswered attack gets a second try alone.
+            for &entry in shared {
+                if self.is_inconclusive(entry) && self.vain_retries < MOST_VAIN_RETRIES {
+                    self.alone(bench, control, entry, pace).await?;
+                    self.vain_retries += usize::from(self.is_inconclusive(entry));
+                }
+            }
+        }
+        stints.retain(|stint| !stint.waiting.is_empty());
+        Ok(stints)
+    }
+
+    /// Plays a group's control, and judges all that needs no more.
+    async fn begin<'a>(&mut self, bench: &'a Bench<'a, P>, pace: Pace) -> Result<Option<Stint<'a, P>>, Upset> {
         let mut entries = Vec::new();
         for entry in bench.entries() {
             match bench.exemption(entry.scenario) {
@@ -37,39 +71,28 @@ impl<P: Player> Engine<'_, '_, P> {
             }
         }
         let Some(control) = self.control(bench, &entries, pace).await? else { return Ok(None) };
-
-        let (attacks, observers): (Vec<Entry<'_>>, _) =
-            entries.into_iter().partition(|entry| entry.scenario.flow.deviates());
-        self.results
-            .extend(observers.into_iter().map(|entry| (entry.place, bench.judge(entry, &control, &control.trial))));
-
-        let (waiting, attacks): (Vec<_>, Vec<_>) = attacks.into_iter().partition(|entry| {
-            entry.scenario.flow.wait(bench.world.file).is_some() && !entry.scenario.flow.is_exclusive()
-        });
-        let (mut shared, mut alone): (Vec<_>, _) =
-            attacks.into_iter().partition(|entry| pace == Pace::Brisk && can_share(entry, &control, bench.world.file));
-        if !self.together(bench, &control, &shared, progress).await? {
-            alone.append(&mut shared);
-        }
-        for (index, entry) in alone.iter().enumerate() {
-            self.alone(bench, &control, *entry, pace).await?;
-            progress(shared.len() + index + 1);
-        }
-        // A slow server may keep a crowd waiting too long, so an unanswered attack gets a second try alone.
-        for entry in shared {
-            if self.is_inconclusive(entry) && self.vain_retries < MOST_VAIN_RETRIES {
-                self.alone(bench, &control, entry, pace).await?;
-                self.vain_retries += usize::from(self.is_inconclusive(entry));
+        let (file, mut stint) =
+            (bench.world.file, Stint { bench, control, shared: Vec::new(), alone: Vec::new(), waiting: Vec::new() });
+        for entry in entries {
+            let flow = &entry.scenario.flow;
+            if !flow.deviates() {
+                self.results.insert(entry.place, bench.judge(entry, &stint.control, &stint.control.trial));
+            } else if flow.wait(file).is_some() && !flow.is_exclusive() {
+                stint.waiting.push(entry);
+            } else if pace == Pace::Brisk && can_share(&entry, &stint.control, file) {
+                stint.shared.push(entry);
+            } else {
+                stint.alone.push(entry);
             }
         }
-        Ok(Some(Waiting { control, entries: waiting }).filter(|waiting| !waiting.entries.is_empty()))
+        Ok(Some(stint))
     }
 
     /// Plays the attacks that wait for a limit to pass, those of all groups side by side. One that is in doubt after
     /// that is played again alone.
-    pub(super) async fn play_waiting(&mut self, groups: &[(&Bench<'_, P>, Waiting<'_>)]) -> Result<(), Upset> {
-        let attacks = groups.iter().map(async |(bench, Waiting { control, entries })| {
-            join_all(entries.iter().map(|&entry| bench.attack(entry, control, true))).await
+    pub(super) async fn play_waiting(&mut self, stints: &[Stint<'_, P>]) -> Result<(), Upset> {
+        let attacks = stints.iter().map(async |Stint { bench, control, waiting, .. }| {
+            join_all(waiting.iter().map(|&entry| bench.attack(entry, control, true))).await
         });
         let results = join_all(attacks).await;
         let was_played = results.iter().flatten().any(|result| result.verdict != Verdict::Skipped);
@@ -78,10 +101,10 @@ impl<P: Player> Engine<'_, '_, P> {
             let breakdown = self.health.examine(Pace::Wary).await?;
             self.health.recover(&breakdown).await?;
         }
-        for ((bench, Waiting { control, entries }), results) in groups.iter().zip(results) {
+        for (Stint { bench, control, waiting, .. }, results) in stints.iter().zip(results) {
             let has_passes = results.iter().any(|result| result.verdict == Verdict::Pass);
             let is_sound = is_well && (!has_passes || bench.repeat(control).await.is_none());
-            for (&entry, result) in entries.iter().zip(results) {
+            for (&entry, result) in waiting.iter().zip(results) {
                 match result.verdict {
                     Verdict::Inconclusive => self.alone(bench, control, entry, Pace::Wary).await?,
                     Verdict::Pass if !is_sound => self.alone(bench, control, entry, Pace::Wary).await?,
@@ -127,37 +150,43 @@ impl<P: Player> Engine<'_, '_, P> {
         Ok(None)
     }
 
-    /// Plays `entries` side by side. Returns false, and keeps no verdict, if they have to be played one at a time.
-    async fn together(
-        &mut self,
-        bench: &Bench<'_, P>,
-        control: &Control,
-        entries: &[Entry<'_>],
-        progress: &dyn Fn(usize),
-    ) -> Result<bool, Upset> {
-        let witness = &bench.world.parties.witness;
+    /// Plays the shared attacks of `stints` side by side. Returns false, and keeps no verdict, if they have to be played
+    /// in smaller numbers.
+    async fn together(&mut self, stints: &[Stint<'_, P>], progress: &dyn Fn(usize)) -> Result<bool, Upset> {
+        let witness = &stints[0].bench.world.parties.witness;
         let before = witness.mark();
-        let attack = async |entry: Entry<'_>| (entry.place, bench.attack(entry, control, false).await);
-        let mut attacks = stream::iter(entries).map(|&entry| attack(entry)).buffer_unordered(bench.jobs());
-        let mut judged = Vec::new();
-        while let Some(result) = attacks.next().await {
-            judged.push(result);
+        let entries =
+            stints.iter().enumerate().flat_map(|(index, stint)| stint.shared.iter().map(move |&entry| (index, entry)));
+        let attack = async |(index, entry): (usize, Entry<'_>)| {
+            let Stint { bench, control, .. } = &stints[index];
+            (index, entry.place, bench.attack(entry, control, false).await)
+        };
+        let mut attacks = stream::iter(entries).map(attack).buffer_unordered(stints[0].bench.jobs());
+        let (mut judged, mut played) = (Vec::new(), BTreeSet::new());
+        while let Some((index, place, result)) = attacks.next().await {
+            played.extend((result.verdict != Verdict::Skipped).then_some(index));
+            judged.push((place, result));
             progress(judged.len());
         }
 
-        if judged.iter().any(|(_, result)| result.verdict != Verdict::Skipped) {
-            let had_effect = control.is_witnessed() && witness.sees_effect(before, control.watch.window).await;
+        let played = || played.iter().map(|index| &stints[*index]);
+        let window =
+            played().filter(|stint| stint.control.is_witnessed()).map(|stint| stint.control.watch.window).max();
+        let had_effect = match window {
+            Some(window) => witness.sees_effect(before, window).await,
+            None => false,
+        };
+        for Stint { bench, control, .. } in played() {
             if bench.repeat(control).await.is_some() {
                 let breakdown = self.health.examine(Pace::Brisk).await?;
                 self.health.recover(&breakdown).await?;
                 return Ok(false);
             }
-            if had_effect {
-                return Ok(false);
-            }
         }
-        self.results.extend(judged);
-        Ok(true)
+        if !had_effect {
+            self.results.extend(judged);
+        }
+        Ok(!had_effect)
     }
 
     /// Plays one attack with nothing else under way, and then its control.

@@ -1,5 +1,7 @@
 //! Runs one flow once, as a control or as an attack, and has the oracle rule on it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use hopcheck_core::check::Scenario;
@@ -28,6 +30,8 @@ pub(super) struct Bench<'a, P> {
     group: &'a Group<'a>,
     player: &'a P,
     setting: Setting,
+    /// Whether its request is known to have all its effects before its answer. Groups with one request share this.
+    is_prompt: Rc<Cell<bool>>,
 }
 
 /// A control that succeeded.
@@ -50,12 +54,19 @@ pub(super) struct ControlFailure {
 }
 
 impl<'a, P: Player> Bench<'a, P> {
-    pub fn new(plan: &'a Plan<'a>, world: &'a World<'a>, player: &'a P, group: &'a Group<'a>) -> Self {
+    pub fn new(
+        plan: &'a Plan<'a>,
+        world: &'a World<'a>,
+        player: &'a P,
+        group: &'a Group<'a>,
+        is_prompt: Rc<Cell<bool>>,
+    ) -> Self {
         Self {
             scribe: Scribe { plan, ledger: &world.ledger, revision: group.revision, variant: &group.label },
             world,
             group,
             player,
+            is_prompt,
             setting: player.setting(world, &player.variants()[group.variant]),
         }
     }
@@ -87,7 +98,8 @@ impl<'a, P: Player> Bench<'a, P> {
 
     async fn play(&self, recorder: &Recorder<'_>, flow: &Flow) -> Result<(), Halt> {
         let group = self.group;
-        self.player.play(recorder, &self.player.variants()[group.variant], group.operation, flow).await
+        // Unboxed, the futures of all flows would be part of each frame above this one.
+        Box::pin(self.player.play(recorder, &self.player.variants()[group.variant], group.operation, flow)).await
     }
 
     pub async fn control(&self) -> Result<Control, ControlFailure> {
@@ -97,7 +109,7 @@ impl<'a, P: Player> Bench<'a, P> {
         let played = self.play(&recorder, flow).await;
         let has_worked = played.is_ok() && oracle::unserved_probe(&recorder.trial()).is_none();
         let is_promised = has_worked && self.promises_effect();
-        recorder.calibrate(started, is_promised).await;
+        recorder.calibrate(started, is_promised, &self.is_prompt).await;
 
         let control = Control { watch: recorder.watch, trial: recorder.finish(true).await };
         let ruling = match (played, oracle::unserved_probe(&control.trial)) {
@@ -141,14 +153,9 @@ impl<'a, P: Player> Bench<'a, P> {
         }
         let played = self.play(&recorder, &entry.scenario.flow).await;
         if is_alone && control.is_witnessed() {
-            recorder
-                .await_effect(if entry.scenario.expect == Expect::Accept {
-                    Duration::ZERO
-                } else {
-                    control.watch.window
-                })
-                .await;
-            if control.watch.has_late_effects {
+            let is_brief = entry.scenario.expect == Expect::Accept && !control.watch.has_late_effects;
+            let has_effect = recorder.await_effect(if is_brief { Duration::ZERO } else { control.watch.window }).await;
+            if has_effect && control.watch.has_late_effects {
                 recorder.settle().await;
             }
         }

@@ -65,7 +65,7 @@ impl Connection {
         let wire = head.uri(raw.unwrap_or("/")).body(request.body.clone());
         let wire = wire.map_err(|error| format!("a request that cannot be written: {error}"))?;
         if raw.is_some() {
-            return self.send_raw(&url, wire).await.map_err(|error| format!("a broken reply: {error}"));
+            return Box::pin(self.send_raw(&url, wire)).await.map_err(|error| format!("a broken reply: {error}"));
         }
         let (head, body) = wire.into_parts();
         let builder = self.client.request(head.method, url).headers(head.headers);

@@ -136,7 +136,6 @@ impl<'a> Caller<'a> {
 
     /// Sends `message` in whatever session the caller has, and approves it if the server asks and the message says how.
     pub async fn send(&self, message: &Message) -> Arc<Exchange> {
-        // A flow's future holds one of these for each request that it makes, and unboxed they would fill the stack.
         Box::pin(async { elicitation::answer_rounds(self, message, self.round(message).await).await }).await
     }
 
@@ -174,7 +173,8 @@ impl<'a> Caller<'a> {
     }
 
     pub(super) async fn perform(&self, exchange: &mut Exchange) -> Option<Incoming> {
-        self.credentials.perform(self.recorder, &self.connection, exchange).await
+        // A flow's future holds one of these for each request that it makes, and unboxed they would fill the stack.
+        Box::pin(self.credentials.perform(self.recorder, &self.connection, exchange)).await
     }
 
     pub(super) fn prepare(&self, message: &Message) -> Exchange {

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Longer than the revocation limit, so that a grant can end between a task's acceptance and its act.
-const TASK_DELAY: Duration = Duration::from_millis(800);
+const TASK_DELAY: Duration = Duration::from_millis(600);
 
 /// Why a call does not run, or not yet.
 pub enum Stop {

@@ -31,7 +31,11 @@ pub(super) async fn play<V: Venue>(
         scene.venue.turn().ok_or_else(|| skip("name a tool or resource under `[operations]` in the target file"))?;
     let pass_in = |name: &str| {
         let pass = scene.venue.pass_for(Some(named))?;
-        Ok::<_, Halt>(if name == first.0 { pass } else { world.in_tenant(world.other_user(pass), name) })
+        Ok::<_, Halt>(if name == first.0 {
+            pass
+        } else {
+            world.in_tenant(world.newcomer(world.other_user(pass)), name)
+        })
     };
     let mut theirs = victim.1.adopt(named, first.1);
     let honest = scene.recorder.control.and_then(Trial::probe);
