@@ -19,7 +19,7 @@ pub(crate) async fn run(
     let world = World::new(plan).await?;
     let mut target = Target::new(plan, &world);
     let played = tokio::select! {
-        played = play(plan, &world, &mut target, progress) => Some(played),
+        played = Box::pin(play(plan, &world, &mut target, progress)) => Some(played),
         () = interrupt => None,
     };
     let played = match played {
@@ -44,7 +44,7 @@ async fn play(
     if plan.file.role != Role::McpServer {
         return auth_server::play(plan, world, target, progress).await;
     }
-    let mut diagnosis = match mcp_server::survey(world, plan).await {
+    let mut diagnosis = match Box::pin(mcp_server::survey(world, plan)).await {
         Ok(surveyed) => return Ok(mcp_server::play(plan, world, surveyed, target, progress).await),
         Err(diagnosis) => diagnosis,
     };

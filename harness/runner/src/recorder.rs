@@ -18,17 +18,23 @@ use crate::world::World;
 pub(crate) struct Watch {
     /// For an effect downstream, or for a message on a resumed stream.
     pub window: Duration,
+    /// For a further effect, once the first has come.
+    pub lull: Duration,
     /// Whether the target calls downstream after it has answered, so that an honest step needs time to finish.
     pub has_late_effects: bool,
 }
 
 impl Watch {
     /// For a control, where there is nothing yet to measure against.
-    pub const FIRST: Self = Self { window: Duration::from_millis(300), has_late_effects: false };
+    pub const FIRST: Self = Self::lasting(Duration::from_millis(300));
 
     /// For the attacks of a control that took this long.
     pub fn after(control: Duration) -> Self {
-        Self { window: (3 * control).max(Duration::from_millis(50)), has_late_effects: false }
+        Self::lasting((3 * control).max(Duration::from_millis(50)))
+    }
+
+    const fn lasting(window: Duration) -> Self {
+        Self { window, lull: window, has_late_effects: false }
     }
 }
 
@@ -212,7 +218,7 @@ impl<'a> Recorder<'a> {
         let (witness, patience) = (&self.world.parties.witness, &self.world.network.patience);
         let (answered, lull) = (witness.mark(), Watch::after(started.elapsed()).window);
         let has_effect = self.await_effect(if is_promised { patience.limit } else { Duration::ZERO }).await;
-        self.watch = Watch::after(started.elapsed());
+        self.watch = Watch { lull, ..Watch::after(started.elapsed()) };
         let is_late = async || witness.sees_effect(answered, Duration::ZERO).await;
         if has_effect && (!is_prompt.get() || is_late().await) {
             self.await_lull(lull).await;
@@ -224,6 +230,12 @@ impl<'a> Recorder<'a> {
     /// Waits until the downstream API has had no call for one window, or for a few windows if it never rests.
     pub async fn settle(&self) {
         self.await_lull(self.watch.window).await;
+    }
+
+    /// Waits for the effects of an honest probe that has been answered.
+    pub async fn let_finish(&self) {
+        self.await_effect(self.watch.window).await;
+        self.await_lull(self.watch.lull).await;
     }
 
     async fn await_lull(&self, lull: Duration) {

@@ -14,7 +14,8 @@ fn demo() {
     let project = Project::new();
     project.hopcheck(&["demo", "--out", "out"]).exits(0).says("All came out as expected");
     let report: hopcheck_core::report::Report = serde_json::from_str(&project.read("out/report.json")).unwrap();
-    for check in ["tokens/audience", "client/mix-up/iss", "auth/redirect/exact", "proxy/state/browser"] {
+    for check in ["tokens/audience", "dpop/cluster", "client/mix-up/iss", "auth/redirect/exact", "proxy/state/browser"]
+    {
         assert!(report.results.iter().any(|result| result.check() == check && result.is_miss()));
     }
     assert!(project.read("out/junit.xml").contains("<failure"));

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Mutex;
 
+use hopcheck_core::catalog::Requirement;
 use hopcheck_core::check::{Check, Library, Scenario};
 use hopcheck_core::report::ScenarioResult;
 use hopcheck_core::{Revision, Role, Verdict};
 use hopcheck_reference::Guard;
 
 use crate::isolation::can_isolate;
-use crate::project::{Project, assert_snapshot};
+use crate::project::{Project, Setup, assert_snapshot};
 
 /// Runs spend most of their time watching for effects, so several fit on one core.
 const RUNS_AT_ONCE: usize = 6;
@@ -35,6 +36,14 @@ fn client(flaws: &[&str]) -> Project {
 /// Whether this check or scenario is played only with `--isolate`, which not every machine allows.
 fn needs_seal(id: &str) -> bool {
     id.starts_with("client/ssrf/") || id.starts_with("auth/cimd/ssrf")
+}
+
+/// The topics whose guards only the cluster has.
+const DELEGATION: [&str; 9] =
+    ["tenants", "dpop", "approvals", "policy", "elicitation", "hops", "workload", "revocation", "audit"];
+
+fn is_delegation(id: &str) -> bool {
+    id.split('/').next().is_some_and(|topic| DELEGATION.contains(&topic))
 }
 
 /// The reference for `role`, with codes that last `lifetime` seconds.
@@ -106,7 +115,14 @@ fn the_hardened_server_passes_every_scenario() {
         arguments = { invoice = \"a-1\", amount = 1, recipient = \"acme\" }\n[token]\nscopes = [\"invoices:read\"]";
     let scopes =
         run(&Project::with_reference(&[], pay_first), &["--only", "scopes/required,sessions/not-a-credential"]);
-    assert_all_pass(Role::McpServer, &[run(&server(&[]), &["--slow"]), scopes].concat());
+    let clusters = [
+        (Setup::Usual, &["--slow"][..]),
+        (Setup::Nonce, &["--only", "dpop,approvals/race,tenants/objects"]),
+        (Setup::Certificates, &["--only", "workload,tenants/paths,elicitation,access"]),
+        (Setup::Chain, &["--only", "hops,revocation/window"]),
+    ];
+    let clusters = clusters.map(|(setup, arguments)| run(&Project::with_cluster(&[], setup), arguments)).concat();
+    assert_all_pass(Role::McpServer, &[run(&server(&[]), &["--slow"]), scopes, clusters].concat());
 }
 
 #[test]
@@ -174,10 +190,44 @@ fn the_ssrf_flaw_of_the_authorization_server_is_missed_by_its_own_check() {
 
 #[test]
 fn each_flaw_of_the_server_is_missed_by_its_own_check() {
-    assert_matrix("kill-matrix-mcp-server", Role::McpServer, |check| {
-        let is_slow = check.scenarios.iter().any(|scenario| scenario.flow.is_slow());
-        run(&server(&[&check.id]), if is_slow { &["--slow"] } else { &[] })
+    let skipped = DELEGATION.join(",");
+    assert_matrix_of(
+        "kill-matrix-mcp-server",
+        Role::McpServer,
+        |id| !is_delegation(id),
+        |check| {
+            let is_slow = check.scenarios.iter().any(|scenario| scenario.flow.is_slow());
+            run(
+                &server(&[&check.id]),
+                &Vec::from_iter(["--skip", &skipped].into_iter().chain(is_slow.then_some("--slow"))),
+            )
+        },
+    );
+}
+
+#[test]
+fn each_flaw_of_the_cluster_is_missed_by_its_own_check_and_each_criterion_can_fail() {
+    let failed = Mutex::new(BTreeSet::new());
+    assert_matrix_of("kill-matrix-delegation", Role::McpServer, is_delegation, |check| {
+        let (topic, _) = check.id.split_once('/').unwrap();
+        let with = |setup, arguments: &[&str]| run(&Project::with_cluster(&[&check.id], setup), arguments);
+        // The scenarios that wait are played only against their own flaws.
+        let waiting = ["approvals/expiry", "revocation/task"].into_iter().filter(|id| *id != check.id);
+        let mut results = with(Setup::Usual, &["--only", topic, "--skip", &Vec::from_iter(waiting).join(",")]);
+        let setup = match check.id.as_str() {
+            "dpop/nonce" => Some(Setup::Nonce),
+            "hops/inner" | "hops/lifetime" | "revocation/window" => Some(Setup::Chain),
+            _ => (topic == "workload").then_some(Setup::Certificates),
+        };
+        results.extend(setup.into_iter().flat_map(|setup| with(setup, &["--only", &check.id, "--slow"])));
+        let failures = results.iter().filter(|result| result.verdict == Verdict::Fail && result.check() == check.id);
+        failed.lock().unwrap().extend(failures.flat_map(|result| result.requirements.clone()));
+        results
     });
+    let failed = failed.into_inner().unwrap();
+    let criteria = Vec::from_iter(Requirement::all().map(|row| row.id).filter(|id| id.starts_with("ready-")));
+    assert_eq!(criteria.len(), 10);
+    assert_eq!(Vec::from_iter(criteria.into_iter().filter(|id| !failed.contains(*id))), [""; 0]);
 }
 
 #[test]

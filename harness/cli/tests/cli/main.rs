@@ -8,6 +8,7 @@ mod broken_clients;
 mod broken_peers;
 mod clients;
 mod commands;
+mod delegation;
 mod endless_replies;
 mod isolation;
 mod issuers;

@@ -21,6 +21,23 @@ pub fn example(name: &str) -> String {
     program.to_str().unwrap().to_owned()
 }
 
+/// The command that launches the reference for `role`, less the guards in `flaws`.
+fn reference<'a>(role: &'a str, flaws: &[&'a str]) -> Vec<&'a str> {
+    [HOPCHECK, "reference", role].into_iter().chain(flaws.iter().flat_map(|flaw| ["--flaw", flaw])).collect()
+}
+
+/// How the reference cluster is set up. No one way has every defence.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Setup {
+    Usual,
+    /// It demands DPoP nonces.
+    Nonce,
+    /// Workloads have X.509-SVIDs, and tokens are bound to those.
+    Certificates,
+    /// It calls a second copy of itself, which has the same flaws.
+    Chain,
+}
+
 pub struct Project(TempDir);
 
 /// A finished command.
@@ -51,13 +68,38 @@ impl Project {
         Self::with_reference_as("mcp-server", flaws, settings)
     }
 
-    /// The same on two nodes, with every defence of delegation. `edits` are replacements in its target file.
-    pub fn with_cluster(flaws: &[&str], edits: &[(&str, &str)]) -> Self {
-        let file = edits.iter().fold(hopcheck_reference::mcp_server::CLUSTER.to_owned(), |file, (old, new)| {
-            assert!(file.contains(old), "the cluster's target file lacks {old}");
-            file.replacen(old, new, 1)
-        });
-        Self::with_reference(flaws, &format!("reply-timeout = 30\n{file}"))
+    /// The same on two nodes, with every defence of delegation. Its limits leave room for a busy machine.
+    pub fn with_cluster(flaws: &[&str], setup: Setup) -> Self {
+        let mut file: toml::Table = hopcheck_reference::mcp_server::CLUSTER.parse().unwrap();
+        let mut set = |path: &[&str], value: toml::Value| {
+            let (key, tables) = path.split_last().unwrap();
+            let table = tables.iter().fold(&mut file, |table, name| {
+                table.entry(*name).or_insert(toml::Table::new().into()).as_table_mut().unwrap()
+            });
+            table.insert((*key).to_owned(), value);
+        };
+        set(&["reply-timeout"], 30.into());
+        set(&["revocation", "limit"], 1.into());
+        set(&["env", "TASK_DELAY_MS"], 2500.into());
+        match setup {
+            Setup::Usual => {}
+            Setup::Nonce => set(&["env", "DPOP"], "nonce".into()),
+            Setup::Certificates => {
+                set(&["tls"], true.into());
+                set(&["dpop"], false.into());
+                set(&["env", "DPOP"], "off".into());
+                set(&["env", "WORKLOAD"], "x509".into());
+                set(&["workload"], toml::toml! { svid = "x509" certificate-bound = true }.into());
+            }
+            Setup::Chain => {
+                set(&["hops", "second", "command"], reference("mcp-server", flaws).into());
+                set(
+                    &["hops", "second", "env"],
+                    toml::toml! { DELEGATION = 1 DPOP = "off" WORKLOAD = "off" MAX_DEPTH = 3 }.into(),
+                );
+            }
+        }
+        Self::with_reference(flaws, &file.to_string())
     }
 
     /// The same for the reference client, with its defences declared.
@@ -71,8 +113,7 @@ impl Project {
     }
 
     fn with_reference_as(role: &str, flaws: &[&str], settings: &str) -> Self {
-        let flaws = flaws.iter().flat_map(|flaw| ["--flaw", flaw]);
-        Self::launching(&[HOPCHECK, "reference", role].into_iter().chain(flaws).collect::<Vec<_>>(), settings)
+        Self::launching(&reference(role, flaws), settings)
     }
 
     /// A project whose target is the broken peer.
@@ -87,6 +128,14 @@ impl Project {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The same project, with `new` for the first `old` in its target file.
+    pub fn edited(self, old: &str, new: &str) -> Self {
+        let file = self.read("hopcheck.toml");
+        assert!(file.contains(old), "{old:?} is not in:\n{file}");
+        self.write("hopcheck.toml", file.replacen(old, new, 1));
+        self
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -23,7 +23,7 @@ const SCHEDULE: [f64; 6] = [0.0, 0.125, 0.25, 0.5, 0.75, 1.0];
 /// Somewhere that the grant's authority is checked, and a way to try it there.
 enum Place<C> {
     Node(C),
-    Hop(Echo, Token),
+    Hop(Box<Echo>, Token),
 }
 
 pub(super) async fn play<V: Venue>(scene: &Scene<'_, V>, during: During, revokes: bool) -> Result<(), Halt> {
@@ -72,7 +72,7 @@ async fn at_hops<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes: bool)
     for echo in chain::overhear(scene, &user).await? {
         let token = echo.token(scene.world, &user.token, Map::new());
         served(echo.send(scene, Party::User, Purpose::Setup, Some(&token)).await)?;
-        places.push((echo.place.clone(), Place::Hop(echo, token)));
+        places.push((echo.place.clone(), Place::Hop(echo.into(), token)));
     }
     measure(scene, &user, places, limit).await;
     Ok(())
@@ -148,9 +148,10 @@ async fn before_task<V: Venue>(scene: &Scene<'_, V>, limit: Duration, revokes: b
     scene.venue.require_task(user.operation()?)?;
     let mut client = scene.client(user.actor(Party::User));
     served(client.act(Purpose::Probe, &Action { as_task: true, ..user.action.clone() }).await)?;
-    if revokes {
-        scene.world.parties.issuer.revoke(&user.token);
-        scene.narrate_on(&user, "as a task, whose grant is revoked as soon as it is accepted");
+    if !revokes {
+        return Ok(());
     }
+    scene.world.parties.issuer.revoke(&user.token);
+    scene.narrate_on(&user, "as a task, whose grant is revoked as soon as it is accepted");
     require(!scene.recorder.await_effect(limit).await, "the task acts within `revocation.limit`")
 }

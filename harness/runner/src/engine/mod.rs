@@ -65,7 +65,15 @@ pub(crate) async fn play<P: Player>(
     let mut promptness = HashMap::<_, Rc<Cell<bool>>>::new();
     let benches: Vec<_> = groups
         .iter()
-        .map(|group| Bench::new(plan, world, player, group, promptness.entry(&group.label).or_default().clone()))
+        .map(|group| {
+            Bench::new(
+                plan,
+                world,
+                player,
+                group,
+                promptness.entry(group.operation.map(std::ptr::from_ref)).or_default().clone(),
+            )
+        })
         .collect();
     let total = groups.iter().map(|group| group.entries.len()).sum();
     // Only a target that we can launch again can be asked twice which attack killed it.

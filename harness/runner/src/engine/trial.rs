@@ -140,7 +140,7 @@ impl<'a, P: Player> Bench<'a, P> {
         let recorder = Recorder::new(self.world, control.watch);
         let played = self.play(&recorder, &self.group.control).await;
         if control.watch.has_late_effects {
-            recorder.settle().await;
+            recorder.let_finish().await;
         }
         failure(played, &recorder.finish(false).await)
     }

@@ -79,7 +79,9 @@ impl Home {
 struct Page(Value);
 
 impl Site for Page {
-    const KEEPS_ALIVE: bool = false;
+    fn keeps_alive(&self) -> bool {
+        false
+    }
 
     fn answer(&self, _: Request, _: Peer<'_>) -> Option<Reply> {
         Some(reply(200, &self.0).into())

@@ -32,7 +32,9 @@ impl Relay {
 }
 
 impl Service for Relay {
-    const KEEPS_ALIVE: bool = true;
+    fn keeps_alive(&self) -> bool {
+        true
+    }
 
     fn face(&self) -> Face {
         Face::Honest

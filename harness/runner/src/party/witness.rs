@@ -36,7 +36,9 @@ struct Witnessed {
 
 impl Site for Witnessed {
     // With no connection left open, the next request always meets the certificate of the moment.
-    const KEEPS_ALIVE: bool = false;
+    fn keeps_alive(&self) -> bool {
+        !self.origin.starts_with("https:")
+    }
 
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply> {
         let response = self.mock.answer(&request, peer);

@@ -35,9 +35,10 @@ pub enum Deviation {
 }
 
 impl Deviation {
-    /// Whether a sound target serves its proof once.
-    pub fn reuses_proof(self) -> bool {
+    /// Whether a sound target carries the request out once, for the first use of its proof.
+    pub fn repeats_request(self) -> bool {
         matches!(self, Self::Replay(_) | Self::Proof(ProofFault::Replayed))
+            && self != Self::Replay(Replay::OtherRequest)
     }
 }
 

@@ -92,7 +92,7 @@ impl Flow {
     /// Whether its attack has a step that a sound target carries out, with whatever effects that has.
     pub fn acts_honestly_too(&self) -> bool {
         match self {
-            Self::Dpop(Script { deviation: Some(deviation), .. }) => deviation.reuses_proof(),
+            Self::Dpop(Script { deviation: Some(deviation), .. }) => deviation.repeats_request(),
             Self::Approval(Script { deviation, .. }) => matches!(deviation, Some(approval::Deviation::Again(_))),
             Self::Hop(Script { deviation, .. }) => {
                 matches!(deviation, Some(hop::Deviation::Redirect(_) | hop::Deviation::Token(_)))

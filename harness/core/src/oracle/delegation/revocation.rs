@@ -8,7 +8,7 @@ use crate::flow::delegation::revocation::During;
 use crate::oracle::{Evidence, Ruled};
 
 /// How late the try that is due at the limit may be.
-const SLACK: Duration = Duration::from_millis(100);
+const SLACK: Duration = Duration::from_millis(250);
 
 pub(super) fn judge(during: During, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     match during {

@@ -1,6 +1,6 @@
 //! A call of a tool: whether it may run, what it then does, and the record of both.
 
-use std::{future::ready, sync::Arc, time::Duration};
+use std::{future::ready, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -22,9 +22,6 @@ use crate::{
         tools::{self, Tool},
     },
 };
-
-/// Longer than the revocation limit, so that a grant can end between a task's acceptance and its act.
-const TASK_DELAY: Duration = Duration::from_millis(600);
 
 /// Why a call does not run, or not yet.
 pub enum Stop {
@@ -112,7 +109,7 @@ impl Delegation {
         self.audit.write(&record, Decision::Allowed, "accepted as a task");
         let delegation = Arc::clone(self);
         call.server.tasks.create(call.caller, async move {
-            tokio::time::sleep(TASK_DELAY).await;
+            tokio::time::sleep(delegation.task_delay).await;
             let token = order.caller.token.as_deref().unwrap_or_default();
             if delegation.guards.on(Guard::RevocationTask) && delegation.revocations.check(token).await.is_err() {
                 return delegation.refuse(&record, "The user's authority could not be confirmed".to_owned());

@@ -22,6 +22,8 @@ mod svid;
 mod tenants;
 mod workload;
 
+use std::time::Duration;
+
 pub use settings::Settings;
 
 use super::store;
@@ -38,6 +40,7 @@ pub struct Delegation {
     pub links: links::Links,
     downstream: downstream::Downstream,
     audit: audit::Log,
+    task_delay: Duration,
 }
 
 impl Delegation {
@@ -60,6 +63,7 @@ impl Delegation {
             approvals: approvals::Approvals::new(environment, settings, &key, guards)?,
             links: links::Links::new(environment, settings, &issuer, &key, guards)?,
             downstream: downstream::Downstream::new(environment, exchange, outbound, guards),
+            task_delay: settings.task_delay,
             audit: audit::Log::open(&environment.state_dir, guards)?,
         })
     }

@@ -12,6 +12,8 @@ pub struct Settings {
     pub dpop: Dpop,
     pub spiffe: Option<Spiffe>,
     pub approval_lifetime: Duration,
+    /// Longer than the revocation limit, so that a grant can end between a task's acceptance and its act.
+    pub task_delay: Duration,
     /// The most actors that an arriving token may name.
     pub max_depth: usize,
 }
@@ -50,6 +52,7 @@ impl Settings {
             dpop: choice("DPOP", &[("on", Dpop::On), ("off", Dpop::Off), ("nonce", Dpop::WithNonce)])?,
             spiffe: svid.map(Spiffe::read).transpose()?,
             approval_lifetime: Duration::from_secs(optional::<u32>("APPROVAL_LIFETIME")?.unwrap_or(3).into()),
+            task_delay: Duration::from_millis(optional::<u32>("TASK_DELAY_MS")?.unwrap_or(600).into()),
             max_depth: optional("MAX_DEPTH")?.unwrap_or(2),
         }))
     }

@@ -88,7 +88,9 @@ impl Scene {
 }
 
 impl Site for Host {
-    const KEEPS_ALIVE: bool = true;
+    fn keeps_alive(&self) -> bool {
+        true
+    }
 
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply> {
         let mut scene = self.shared.scene.lock();
