@@ -102,13 +102,15 @@ fn reword(message: &str, noun: &str) -> String {
 /// Says that `word` is no known `noun`, with the nearest choice or, when they are few, all of them.
 pub fn unknown<'a>(noun: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     const LIKENESS: f64 = 0.6;
-    const FEW: usize = 24;
+    const FEW: usize = 32;
     let choices: Vec<&str> = choices.into_iter().collect();
     let typed = word.to_lowercase();
     let likeness = |choice: &str| {
         let choice = choice.to_lowercase();
         let contained = typed.len() > 2 && choice.len() > 2 && (choice.contains(&typed) || typed.contains(&choice));
-        strsim::normalized_damerau_levenshtein(&typed, &choice) + if contained { 0.4 } else { 0.0 }
+        // Many words end alike, and few slips are in the first letter.
+        let start = if typed.chars().next() == choice.chars().next() { 0.0 } else { -0.15 };
+        strsim::normalized_damerau_levenshtein(&typed, &choice) + if contained { 0.4 } else { start }
     };
     let nearest = choices.iter().map(|choice| (likeness(choice), choice)).max_by(|a, b| a.0.total_cmp(&b.0));
     let hint = match nearest {

@@ -48,6 +48,20 @@ fn revocation_is_measured_at_each_node_and_hop() {
 }
 
 #[test]
+fn an_attack_that_two_defences_stop_fails_without_both() {
+    let cases = [
+        ("dpop/replay/other-endpoint", ["dpop/replay", "dpop/request"]),
+        ("tenants/smuggling/host", ["tenants/smuggling", "transport/host"]),
+        ("workload/proof/foreign", ["workload/proof", "workload/domain"]),
+        ("workload/alone/no-token", ["access/no-token", "tenants/claim"]),
+    ];
+    for (scenario, flaws) in cases {
+        let verdicts = cluster(&flaws).run(&["--only", scenario]).verdicts(|result| result.verdict != Skipped);
+        assert_eq!(verdicts, [Fail].into(), "{scenario}");
+    }
+}
+
+#[test]
 fn a_long_limit_is_waited_for_only_when_asked() {
     let run = cluster(&[]).edited("limit = 1", "limit = 600").run(&only("revocation/window")).says("run with --slow");
     assert_eq!(run.verdicts(|_| true), [Skipped].into());
@@ -78,7 +92,8 @@ fn a_short_life_in_the_file_is_one_that_the_issuer_keeps_to() {
 
 #[test]
 fn a_log_that_is_not_there_is_named() {
-    let run = cluster(&[]).edited("audit.jsonl", "other.jsonl").run(&only("audit/record/user")).exits(3);
+    let run =
+        cluster(&[]).with_one_operation().edited("audit.jsonl", "other.jsonl").run(&only("audit/record/user")).exits(3);
     assert_eq!(run.says("other.jsonl cannot be read").verdicts(|_| true), [Inconclusive].into());
 }
 
@@ -87,13 +102,9 @@ fn a_log_that_is_not_there_is_named() {
 fn a_line_of_the_log_that_cannot_be_read_is_named_and_proves_nothing() {
     let script = r#"while sleep 0.002; do echo '{"torn' >> "$STATE_DIR/audit.jsonl"; done & exec "$@""#;
     let launcher = format!("command = [\"sh\", \"-c\", {}, \"sh\", ", serde_json::json!(script));
-    let project = cluster(&["audit/record"]).edited("command = [", &launcher);
+    let project = cluster(&["audit/record"]).with_one_operation().edited("command = [", &launcher);
     let run = project.run(&only("audit/record/policy,audit/record/readable")).says("is not a JSON object");
-    let on_pay = |scenario| run.verdicts(|result| result.scenario == scenario && result.variant.ends_with(" pay"));
-    assert_eq!(
-        [on_pay("audit/record/policy"), on_pay("audit/record/readable")],
-        [[Inconclusive].into(), [Warn].into()]
-    );
+    assert_eq!([run.verdict("audit/record/policy"), run.verdict("audit/record/readable")], [Inconclusive, Warn]);
 }
 
 #[cfg(unix)]

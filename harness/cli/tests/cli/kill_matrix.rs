@@ -121,7 +121,11 @@ fn the_hardened_server_passes_every_scenario() {
         (Setup::Certificates, &["--only", "workload,tenants/paths,elicitation,access"]),
         (Setup::Chain, &["--only", "hops,revocation/window"]),
     ];
-    let clusters = clusters.map(|(setup, arguments)| run(&Project::with_cluster(&[], setup), arguments)).concat();
+    let clusters = std::thread::scope(|scope| {
+        let runs =
+            clusters.map(|(setup, arguments)| scope.spawn(move || run(&Project::with_cluster(&[], setup), arguments)));
+        runs.map(|run| run.join().unwrap()).concat()
+    });
     assert_all_pass(Role::McpServer, &[run(&server(&[]), &["--slow"]), scopes, clusters].concat());
 }
 
@@ -213,10 +217,14 @@ fn each_flaw_of_the_cluster_is_missed_by_its_own_check_and_each_criterion_can_fa
         let with = |setup, arguments: &[&str]| run(&Project::with_cluster(&[&check.id], setup), arguments);
         // The scenarios that wait are played only against their own flaws.
         let waiting = ["approvals/expiry", "revocation/task"].into_iter().filter(|id| *id != check.id);
-        let mut results = with(Setup::Usual, &["--only", topic, "--skip", &Vec::from_iter(waiting).join(",")]);
+        let waiting = Vec::from_iter(waiting).join(",");
+        // Each record that is missing is waited for, and the log is the same in every revision.
+        let pinned = if topic == "audit" { &["--revision", "2026-07-28"][..] } else { &[] };
+        let mut results = with(Setup::Usual, &[&["--only", topic, "--skip", &waiting], pinned].concat());
         let setup = match check.id.as_str() {
             "dpop/nonce" => Some(Setup::Nonce),
-            "hops/inner" | "hops/lifetime" | "revocation/window" => Some(Setup::Chain),
+            "hops/inner" | "revocation/window" => Some(Setup::Chain),
+            "hops/lifetime" => Some(Setup::Usual),
             _ => (topic == "workload").then_some(Setup::Certificates),
         };
         results.extend(setup.into_iter().flat_map(|setup| with(setup, &["--only", &check.id, "--slow"])));

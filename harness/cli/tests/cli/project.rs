@@ -138,6 +138,16 @@ impl Project {
         self
     }
 
+    /// The same project, with no operation but its first.
+    pub fn with_one_operation(self) -> Self {
+        let mut file: toml::Table = self.read("hopcheck.toml").parse().unwrap();
+        file.remove("approval-lifetime");
+        file["operations"] =
+            toml::Table::from_iter(file["operations"].as_table().unwrap().clone().into_iter().take(1)).into();
+        self.write("hopcheck.toml", file.to_string());
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -66,11 +66,12 @@ fn the_issuer_waits_for_the_server_and_keeps_its_keys() {
 fn listed_nodes_are_each_reached_and_a_dead_one_is_named() {
     let [first, second, issuer] = free_ports();
     let project = Project::new();
+    let tenant = "tenant-claim = \"tenant\"\ntenants.a.marker = \"Widgets\"";
     let nodes =
         format!("nodes = [\"127.0.0.1:{first}\", \"localhost:{second}\"]\nissuer.listen = \"127.0.0.1:{issuer}\"");
     project.write(
         "hopcheck.toml",
-        format!("role = \"mcp-server\"\nurl = \"http://127.0.0.1:{first}/mcp\"\ndpop = true\n{nodes}"),
+        format!("role = \"mcp-server\"\nurl = \"http://127.0.0.1:{first}/mcp\"\ndpop = true\n{nodes}\n{tenant}"),
     );
     let (waiting, settings) = waiting(&project, "dpop/replay,dpop/cluster");
     let node = |port: u16| {

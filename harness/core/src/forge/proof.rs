@@ -13,6 +13,14 @@ use crate::wire::oauth::s256;
 /// Far enough from now that no server's window covers it.
 const HOUR: i64 = 3600;
 
+/// The key of an HS256 proof. Each such proof shows it, so it is no secret.
+const SHARED_SECRET: &str = "aG9wY2hlY2sgc2hvd3MgdGhpcyBrZXkgdG8gYWxsIQAA";
+
+/// That key as a JWK, with its members in the order of a thumbprint.
+pub fn symmetric_key() -> Value {
+    json!({"k": SHARED_SECRET, "kty": "oct"})
+}
+
 keywords! {
     /// What is wrong with a proof.
     pub enum ProofFault {
@@ -145,7 +153,7 @@ impl Proof<'_> {
             seal: Seal::Key(keys),
         };
         let Some(fault) = fault else { return vec![proof.sign()] };
-        let (other, secret) = (KeyRing::generate(), unique());
+        let other = KeyRing::generate();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
         let Statement { header, claims, seal } = &mut proof;
@@ -163,7 +171,7 @@ impl Proof<'_> {
             Fault::NoType => header["typ"] = Value::Null,
             Fault::WrongSigner => *seal = Seal::Key(&other),
             Fault::Unsigned => *seal = Seal::None,
-            Fault::Symmetric => (header["jwk"], *seal) = (json!({"kty": "oct", "k": secret}), Seal::Secret(&secret)),
+            Fault::Symmetric => (header["jwk"], *seal) = (symmetric_key(), Seal::Secret(SHARED_SECRET)),
             Fault::PrivateKey => header["jwk"]["d"] = keys.ecdsa_scalar().into(),
             Fault::NoKey => header["jwk"] = Value::Null,
             Fault::WrongType => header["typ"] = "JWT".into(),

@@ -2,9 +2,10 @@
 
 use hopcheck_core::flow::delegation::Reach;
 use hopcheck_core::flow::delegation::dpop::{Binding, Deviation, Form, Given, Hash, Replay};
-use hopcheck_core::forge::proof::ProofFault;
+use hopcheck_core::forge::proof::{ProofFault, symmetric_key};
 use hopcheck_core::transcript::{Party, Purpose};
 use hopcheck_core::wire::jws::Jws;
+use hopcheck_core::wire::oauth::s256;
 use serde_json::json;
 use url::Position;
 
@@ -77,6 +78,13 @@ fn deviate<V>(
         world.fresh_token(&pass)
     };
     let (prover, with) = match deviation {
+        // A token for the usual key would be refused for that, whatever the server thinks of the algorithm.
+        Deviation::Proof(fault @ ProofFault::Symmetric) => {
+            let mut pass = user.pass.clone();
+            pass.grant.identity["cnf"]["jkt"] = s256(&symmetric_key().to_string()).into();
+            *credentials = Credentials::of(&world.fresh_token(&pass));
+            (credentials.prover.take().map(|prover| Prover { fault: Some(fault), ..prover }), fault.describe())
+        }
         Deviation::Proof(fault) => {
             let needs_nonce = matches!(fault, ProofFault::NoNonce | ProofFault::WrongNonce);
             require(!needs_nonce || world.holder.has_nonce(), "the server gives no nonce")?;

@@ -101,7 +101,7 @@ async fn caller<V: Venue>(scene: &Scene<'_, V>, who: Caller, user: Mandate) -> R
         }
         Caller::LeastScope => {
             let own = Some(Vec::from_iter(user.operation()?.scopes()));
-            require(own != user.pass.grant.scopes && own != Some(Vec::new()), "the usual token has no other scope")?;
+            require(own != Some(Vec::new()), "the operation has no `scope`")?;
             scene.reissue(&user, |grant| grant.scopes = own)
         }
     };

@@ -79,9 +79,7 @@ impl Home {
 struct Page(Value);
 
 impl Site for Page {
-    fn keeps_alive(&self) -> bool {
-        false
-    }
+    const KEEPS_ALIVE: bool = false;
 
     fn answer(&self, _: Request, _: Peer<'_>) -> Option<Reply> {
         Some(reply(200, &self.0).into())

@@ -26,7 +26,7 @@ use crate::http::{LARGEST_BODY, headers_of};
 /// What a listener serves.
 pub(crate) trait Site: Send + Sync + 'static {
     /// Whether a connection may carry several requests.
-    fn keeps_alive(&self) -> bool;
+    const KEEPS_ALIVE: bool;
 
     /// The reply to `request`, or `None` to close the connection.
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply>;
@@ -40,7 +40,7 @@ pub(crate) trait Site: Send + Sync + 'static {
 /// What a listener serves, at its most general: the answer may take time, and its body may be any bytes.
 pub(crate) trait Service: Send + Sync + 'static {
     /// Whether a connection may carry several requests.
-    fn keeps_alive(&self) -> bool;
+    const KEEPS_ALIVE: bool;
 
     /// The response to `request`. An error closes the connection.
     fn respond(&self, request: Request, peer: Peer<'_>) -> impl Future<Output = io::Result<Outgoing>> + Send;
@@ -142,7 +142,7 @@ impl<S: Service> Host<S> {
         let service = service_fn(|request| self.exchange(request, is_deceived));
         // A request counts even if its sender has gone without waiting for the answer.
         let mut builder = http1::Builder::new();
-        builder.half_close(true).keep_alive(self.site.keeps_alive());
+        builder.half_close(true).keep_alive(S::KEEPS_ALIVE);
         builder.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
     }
 
@@ -166,9 +166,7 @@ impl<S: Service> Host<S> {
 }
 
 impl<S: Site> Service for S {
-    fn keeps_alive(&self) -> bool {
-        Site::keeps_alive(self)
-    }
+    const KEEPS_ALIVE: bool = <S as Site>::KEEPS_ALIVE;
 
     fn face(&self) -> Face {
         Site::face(self)

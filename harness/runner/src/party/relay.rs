@@ -32,9 +32,7 @@ impl Relay {
 }
 
 impl Service for Relay {
-    fn keeps_alive(&self) -> bool {
-        true
-    }
+    const KEEPS_ALIVE: bool = true;
 
     fn face(&self) -> Face {
         Face::Honest

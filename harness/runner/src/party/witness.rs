@@ -36,9 +36,7 @@ struct Witnessed {
 
 impl Site for Witnessed {
     // With no connection left open, the next request always meets the certificate of the moment.
-    fn keeps_alive(&self) -> bool {
-        !self.origin.starts_with("https:")
-    }
+    const KEEPS_ALIVE: bool = false;
 
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply> {
         let response = self.mock.answer(&request, peer);

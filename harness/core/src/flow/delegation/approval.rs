@@ -146,10 +146,8 @@ keywords! {
         EndEdited = "end-edited",
         /// Its last part is cut off.
         Unsigned = "unsigned",
-        /// Each value that can be read in it is changed in turn.
+        /// Each value that can be read in it is changed in turn, and other arguments are rewritten to the usual ones.
         ValueEdited = "value-edited",
-        /// It was given for other arguments, and is rewritten for these.
-        Retargeted = "retargeted",
         /// It is older than `approval-lifetime`.
         Expired = "expired",
     }

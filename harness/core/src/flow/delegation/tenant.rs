@@ -74,10 +74,8 @@ keywords! {
         Object = "object",
         /// The owner's key in other letter case.
         OtherCase = "other-case",
-        /// The owner's key with more before or after it.
-        Extended = "extended",
-        /// The owner's key less its last character.
-        Shortened = "shortened",
+        /// The owner's key with more before or after it, or less its last character.
+        NearMiss = "near-miss",
         /// The owner's key and a space.
         Padded = "padded",
     }

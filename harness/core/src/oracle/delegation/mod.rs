@@ -7,6 +7,8 @@ mod elicitation;
 mod hop;
 mod revocation;
 mod tenant;
+#[cfg(test)]
+mod tests;
 
 pub use self::deeds::{got_through, is_deed};
 use super::operation::no_echo;

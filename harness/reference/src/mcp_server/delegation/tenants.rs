@@ -85,6 +85,7 @@ fn hinted(Call { request, message, .. }: &Call<'_>) -> Option<&'static str> {
         request.header("x-tenant-id"),
         in_query.as_deref(),
         request.header("x-forwarded-host").and_then(|host| host.split('.').next()),
+        request.header("host").and_then(|host| host.split_once(".localhost")).map(|(tenant, _)| tenant),
     ];
     hints.into_iter().flatten().find_map(known)
 }

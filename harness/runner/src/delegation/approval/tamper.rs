@@ -31,8 +31,8 @@ pub(super) async fn state<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Man
         present(scene, &mut client, &user.action, answer).await;
         return Ok(());
     }
-    if how == State::Retargeted {
-        return retarget(scene, user).await;
+    if how == State::ValueEdited && gives_state(scene) && retarget(scene, user).await? {
+        return Ok(());
     }
     // A server may void an approval at the first bad try, so each change is made to a fresh one.
     for index in 0.. {
@@ -50,24 +50,22 @@ pub(super) async fn state<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Man
 }
 
 /// Gets an approval for another value of each argument in turn, and writes the usual value into its state.
-async fn retarget<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> Result<(), Halt> {
+/// Returns whether that decides the attack.
+async fn retarget<V: Venue>(scene: &Scene<'_, V>, user: &Mandate) -> Result<bool, Halt> {
     let (operation, mut client) = (user.operation()?, scene.client(user.actor(Party::Attacker)));
-    require(gives_state(scene), "the server gives no state")?;
-    let mut has_tried = false;
     for (name, changed) in arguments::with_each_changed(operation, scene.venue.schema(operation)) {
         let Ok(question) = ask_aside(scene, &mut client, &Action::on(&changed)).await else { continue };
         let [other, usual] = [&changed, operation].map(|operation| operation.arguments[&name].to_string());
         let answer = question.approve(approval_of(&user.action)?);
         let state = answer.state.as_ref().map(|state| rewritten(state, &other, &usual));
         if state != answer.state {
-            has_tried = true;
             scene.narrate_on(user, &format!("with an approval for another `{name}`, whose state is rewritten"));
             if present(scene, &mut client, &user.action, Answer { state, ..answer }).await {
-                break;
+                return Ok(true);
             }
         }
     }
-    require(has_tried, "no argument can be read in the state")
+    Ok(false)
 }
 
 /// A server that gives no state may remember whom it asked. So the answer comes from a user who was not.
@@ -82,8 +80,7 @@ async fn unprompted<V: Venue>(scene: &Scene<'_, V>, how: State, user: &Mandate, 
 
 fn changes(how: State, state: &str) -> Vec<(String, Option<String>)> {
     let states: Vec<(String, String)> = match how {
-        State::Expired | State::Retargeted => Vec::new(),
-        State::Absent => return vec![("no state".to_owned(), None)],
+        State::Absent | State::Expired => return vec![("no state".to_owned(), None)],
         State::Empty => vec![("an empty state".to_owned(), String::new())],
         State::Invented => vec![("a made-up state".to_owned(), unique())],
         State::EndEdited => vec![("a state whose end is changed".to_owned(), edited(state))],

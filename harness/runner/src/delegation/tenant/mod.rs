@@ -167,10 +167,16 @@ fn claims(claim: Claim, key: &str, rival: &str) -> Vec<Option<Value>> {
         Claim::Array => vec![json!([key]), json!([rival, key]), json!([])],
         Claim::Object => vec![json!({"$ne": ""}), json!({})],
         Claim::OtherCase => vec![json!(key.to_uppercase()), json!(key.to_lowercase())],
-        Claim::Extended => {
-            [format!("{key}x"), format!("x{key}"), format!("{key}-x"), format!("{key}/x")].map(Value::from).into()
+        Claim::NearMiss => {
+            let near = [
+                format!("{key}x"),
+                format!("x{key}"),
+                format!("{key}-x"),
+                format!("{key}/x"),
+                shortened(key).to_owned(),
+            ];
+            near.into_iter().filter(|near| !near.is_empty()).map(Value::from).collect()
         }
-        Claim::Shortened => Vec::from_iter(Some(shortened(key)).filter(|short| !short.is_empty()).map(Value::from)),
         Claim::Padded => vec![json!(format!("{key} ")), json!(format!(" {key}"))],
     };
     values.into_iter().map(Some).collect()

@@ -88,9 +88,7 @@ impl Scene {
 }
 
 impl Site for Host {
-    fn keeps_alive(&self) -> bool {
-        true
-    }
+    const KEEPS_ALIVE: bool = true;
 
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply> {
         let mut scene = self.shared.scene.lock();
