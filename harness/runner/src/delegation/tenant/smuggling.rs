@@ -43,10 +43,14 @@ pub(super) async fn smuggle<V: Venue>(
     }
     for (how, action) in attempts {
         scene.narrate_on(owners, &format!("for the tenant {}, with a valid token of {}, {how}", victim.0, rival.0));
-        for htu in proof_urls(&url, &action).into_iter().take(if scene.file.dpop { usize::MAX } else { 1 }) {
+        for htu in proof_urls(&url, &action) {
             intruder.credentials().prover.iter_mut().for_each(|prover| prover.url = Some(htu.clone()));
-            if scene.is_decided_by(&*intruder.act(Purpose::Probe, &action).await).await {
+            let answer = intruder.act(Purpose::Probe, &action).await;
+            if scene.is_decided_by(&answer).await {
                 return Ok(());
+            }
+            if !scene.file.dpop || !matches!(answer.status(), Some(400 | 401)) {
+                break;
             }
         }
         // A server with sessions may settle the tenant when one is opened.
