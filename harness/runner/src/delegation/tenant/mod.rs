@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::smuggling::{hints, smuggle};
 use super::scene::{Mandate, Scene, second_tenant};
-use super::{Actor, Client, Venue};
+use super::{Action, Actor, Client, Venue};
 use crate::player::{Halt, require, skip};
 use crate::world::Pass;
 
@@ -55,6 +55,12 @@ pub(super) async fn play<V: Venue>(
             return crowd(scene, &owners, victim, intruder.towards(world, victim.1)).await;
         }
         Deviation::Caller(who) => {
+            // What a server keeps under a `sub` is there only once its owner has called.
+            if who == Intruder::SameSubject {
+                let earlier =
+                    if named.calls_downstream { Action::default() } else { owners.action.clone().unanswered() };
+                scene.honestly(&mut scene.client(owners.actor(Party::User).towards(world, victim.1)), &earlier).await?;
+            }
             for name in file.tenants.keys().filter(|name| *name != victim.0) {
                 let (mut pass, mut with) = (pass_in(name)?, format!("a valid token of the tenant {name}"));
                 if who == Intruder::SameSubject {
