@@ -16,7 +16,7 @@ use crate::player::{Halt, require, served, skip};
 use crate::recorder::Recorder;
 use crate::world::{Pass, UNRELATED_SCOPE, World};
 
-/// How many requests a race has, at the least.
+/// How many requests a race on one node has.
 const RACERS: usize = 8;
 
 pub(super) struct Scene<'a, V> {
