@@ -3,6 +3,8 @@
 //! Every defence sits behind a [`Guard`] named after the check that tests it. Switching one off, a *flaw*, gives the
 //! target the bug that the check describes, which is how hopcheck shows that the check can fail.
 
+pub mod a2a_agent;
+pub mod a2a_client;
 mod address;
 pub mod auth_server;
 mod bearer;

@@ -32,7 +32,6 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { file, role, command }: &Arguments) -> Result<(), Error> {
-    super::require_supported(*role)?;
     if file.exists() {
         return Err(Error::Usage(format!("{} exists already; remove it, or name another file", file.display())));
     }

@@ -7,7 +7,7 @@ use crate::Error;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The role to play: mcp-server, mcp-client, auth-server or oauth-proxy
+    /// The role to play: mcp-server, mcp-client, auth-server, oauth-proxy, a2a-agent or a2a-client
     role: Role,
     /// The server that a client connects to. Without it, the client is resident
     url: Option<String>,
@@ -17,12 +17,13 @@ pub struct Arguments {
 }
 
 pub async fn main(Arguments { role, url, flaws }: Arguments) -> Result<(), Error> {
-    super::require_supported(role)?;
     match (role, url) {
         (Role::McpClient, url) => Ok(hopcheck_reference::mcp_client::run(&flaws, url.as_deref()).await?),
+        (Role::A2aClient, url) => Ok(hopcheck_reference::a2a_client::run(&flaws, url.as_deref()).await?),
+        (Role::A2aAgent, None) => Ok(hopcheck_reference::a2a_agent::serve(&flaws).await?),
         (Role::AuthServer, None) => Ok(hopcheck_reference::auth_server::serve(&flaws).await?),
         (Role::OauthProxy, None) => Ok(hopcheck_reference::auth_server::serve_proxy(&flaws).await?),
-        (_, None) => Ok(hopcheck_reference::mcp_server::serve(&flaws).await?),
+        (Role::McpServer, None) => Ok(hopcheck_reference::mcp_server::serve(&flaws).await?),
         (_, Some(url)) => Err(Error::Usage(format!("only a client takes a URL, such as `{url}`"))),
     }
 }

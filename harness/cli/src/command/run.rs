@@ -159,7 +159,6 @@ impl Arguments {
             }
             None => files::load(path, TargetFile::parse)?,
         };
-        super::require_supported(file.role)?;
         if self.conduct.wait.is_some() && file.url.is_none() {
             return Err(Error::Usage(
                 "--wait is for a target at a `url`; a launched one is waited for anyway".to_owned(),
