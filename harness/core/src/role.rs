@@ -26,6 +26,16 @@ impl Role {
         matches!(self, Self::AuthServer | Self::OauthProxy)
     }
 
+    /// Whether the target serves requests to callers whom our issuer vouches for.
+    pub fn is_resource(self) -> bool {
+        matches!(self, Self::McpServer | Self::A2aAgent)
+    }
+
+    /// Whether it speaks A2A.
+    pub fn is_a2a(self) -> bool {
+        matches!(self, Self::A2aAgent | Self::A2aClient)
+    }
+
     /// Whether a target of this role always gets the checks of `other`.
     pub fn includes(self, other: Self) -> bool {
         self == other || self == Self::OauthProxy && self.may_include(other)

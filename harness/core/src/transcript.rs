@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::facts::Facts;
 use crate::ledger::Ledger;
 use crate::source::keywords;
+use crate::wire::a2a::{Method, grpc_as_http};
 
 keywords! {
     /// Who sent or received a request.
@@ -69,6 +70,8 @@ pub enum Goal {
     Code,
     /// A browser's arrival at a client, with anything.
     Callback,
+    /// An agent's answer to this operation.
+    Agent(Method),
 }
 
 /// HTTP headers in their order on the wire, with names in lower case.
@@ -171,9 +174,10 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// The response's status.
+    /// The response's status. For gRPC, that is the one which means the same as its own code.
     pub fn status(&self) -> Option<u16> {
-        self.response.as_ref().map(|response| response.status)
+        let status = self.response.as_ref()?.status;
+        Some(self.header("grpc-status").filter(|_| status == 200).map_or(status, |code| grpc_as_http(code).1))
     }
 
     /// The first value of a response header.

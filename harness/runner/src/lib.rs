@@ -2,6 +2,7 @@
 //!
 //! [`run`] hands the [`Plan`] to the module for the target's role.
 
+mod a2a;
 mod approver;
 mod auth_server;
 mod browser;

@@ -8,6 +8,8 @@ keywords! {
     pub enum Variable {
         /// Where to listen.
         Port = "PORT",
+        /// Where an agent listens for gRPC.
+        GrpcPort = "GRPC_PORT",
         /// The target's own identifier.
         Resource = "RESOURCE",
         /// Our authorization server.
@@ -20,6 +22,10 @@ keywords! {
         ClientId = "CLIENT_ID",
         /// That client's secret.
         ClientSecret = "CLIENT_SECRET",
+        /// The user's API key.
+        ApiKey = "API_KEY",
+        /// A second user's.
+        OtherApiKey = "OTHER_API_KEY",
         /// Our downstream API.
         DownstreamUrl = "DOWNSTREAM_URL",
         /// An empty folder.
@@ -57,10 +63,11 @@ impl Variable {
     pub fn is_for(self, role: Role) -> bool {
         match self {
             Self::RedirectUri | Self::CimdUrl => role == Role::McpClient,
+            Self::GrpcPort | Self::ApiKey | Self::OtherApiKey => role == Role::A2aAgent,
             Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => {
                 !matches!(role, Role::McpClient | Role::AuthServer)
             }
-            variable if variable.is_about_workloads() => role == Role::McpServer,
+            variable if variable.is_about_workloads() => role.is_resource(),
             Self::ClientId | Self::ClientSecret => role != Role::AuthServer,
             Self::Port | Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
             _ => true,

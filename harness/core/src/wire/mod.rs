@@ -1,5 +1,6 @@
 //! Readers for what a target sends. None of them can panic, and each takes time in proportion to its input.
 
+pub mod a2a;
 pub mod challenge;
 mod downstream;
 pub mod encoded;

@@ -50,6 +50,7 @@ impl Goal {
             Self::Member(_) | Self::Code | Self::Callback => false,
             Self::Replay(id) => is_response && message["id"] == *id,
             Self::Result(_) => is_response || is_under_way(message),
+            Self::Agent(_) => true,
         }
     }
 }
@@ -108,6 +109,9 @@ impl Exchange {
         if self.goal.is_oauth() {
             return self.grant_outcome();
         }
+        if let Goal::Agent(method) = self.goal {
+            return self.agent_outcome(method);
+        }
         let Some(response) = &self.response else { return Outcome::Unanswered };
         let has_data = self.marker.as_ref().map_or_else(|| self.has_succeeded(), |marker| self.shows(marker));
         let served = has_data || self.answer().is_some_and(is_under_way);
@@ -146,6 +150,7 @@ impl Exchange {
         let Some(status) = self.status() else { return self.fault.clone().unwrap_or_else(|| "no answer".to_owned()) };
         let detail = match (self.outcome(), &self.goal) {
             (_, Goal::Member(_) | Goal::Code | Goal::Callback) => return self.grant_summary(status),
+            (_, Goal::Agent(method)) => return self.agent_summary(*method, status),
             (Outcome::Served, Goal::Stream) => "opening a stream".to_owned(),
             (Outcome::Served, Goal::Replay(_)) => "with the earlier request's result".to_owned(),
             (Outcome::Served, Goal::Acknowledgement) => return status.to_string(),
@@ -156,11 +161,7 @@ impl Exchange {
                 None if self.marker.is_some() => "with the data".to_owned(),
                 None => "with a result".to_owned(),
             },
-            (Outcome::Unanswered, _) => match (&self.fault, status) {
-                (Some(fault), _) => format!("then {fault}"),
-                (None, 408 | 429) => "which says only to try later".to_owned(),
-                (None, _) => "with nothing that reads as an answer".to_owned(),
-            },
+            (Outcome::Unanswered, _) => self.lack_of_answer(),
             (Outcome::Refused | Outcome::ServerError, _) => match (self.error_code(), self.result()) {
                 (Some(code), _) => format!("with JSON-RPC error {code}"),
                 (None, Some(result)) if result["isError"] == true => "with a tool error".to_owned(),
@@ -169,6 +170,15 @@ impl Exchange {
             },
         };
         format!("{status}, {detail}")
+    }
+
+    /// Why a response that came says neither yes nor no.
+    pub(super) fn lack_of_answer(&self) -> String {
+        match (&self.fault, self.status()) {
+            (Some(fault), _) => format!("then {fault}"),
+            (None, Some(408 | 429)) => "which says only to try later".to_owned(),
+            (None, _) => "with nothing that reads as an answer".to_owned(),
+        }
     }
 
     /// The request and its outcome, with the target's own words for a refusal.
@@ -181,11 +191,16 @@ impl Exchange {
         format!("{} got {summary}{}", self.label, words.unwrap_or_default())
     }
 
-    fn explanation(&self) -> Option<&str> {
+    /// The target's own words for a refusal.
+    pub fn explanation(&self) -> Option<&str> {
         let places = ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail"];
         let in_json = self.messages().iter().flat_map(|message| places.map(|place| message.pointer(place)?.as_str()));
         let in_text = self.response.iter().filter(|response| response.headers.has_media_type("text/plain"));
-        let words = in_json.flatten().chain(in_text.map(|response| response.body.trim())).next()?;
+        let words = in_json
+            .flatten()
+            .chain(self.header("grpc-message"))
+            .chain(in_text.map(|response| response.body.trim()))
+            .next()?;
         Some(words).filter(|words| !words.is_empty())
     }
 }

@@ -49,6 +49,8 @@ pub(crate) struct Network {
     pub patience: Patience,
     /// The address of each node.
     pub nodes: Vec<SocketAddr>,
+    /// Where each node of a launched agent listens for gRPC.
+    pub grpc_nodes: Vec<SocketAddr>,
     tls: ClientConfig,
     certificate: Option<Arc<CertifiedKey>>,
     target: Url,
@@ -71,6 +73,7 @@ impl Network {
         Ok(Self {
             patience: Patience::new(plan.file.reply_timeout.unwrap_or(REPLY_TIMEOUT)),
             nodes,
+            grpc_nodes: Vec::new(),
             certificate: parties.caller_certificate.clone(),
             tls: tls.with_no_client_auth(),
             target: target.clone(),

@@ -69,6 +69,14 @@ fn value(world: &World<'_>, seat: Seat, variable: Variable) -> String {
     };
     match variable {
         Variable::Port => seat.address(world).rsplit(':').next().unwrap_or_default().to_owned(),
+        Variable::GrpcPort => match seat {
+            Seat::Node(index) => {
+                world.network.grpc_nodes.get(index).map(|node| node.port().to_string()).unwrap_or_default()
+            }
+            Seat::Hop(_) => String::new(),
+        },
+        Variable::ApiKey => world.api_keys[0].clone(),
+        Variable::OtherApiKey => world.api_keys[1].clone(),
         Variable::Resource => station.map_or_else(|| world.identifier(), |station| station.resource.clone()),
         Variable::Issuer if world.file.role == Role::AuthServer => world.own_issuer(),
         Variable::Issuer => forge.issuer.clone(),
@@ -128,7 +136,7 @@ pub(super) fn environment(world: &World<'_>, seat: Seat) -> Result<Vec<(String, 
     let is_node = matches!(seat, Seat::Node(_));
     let is_given = |variable: &&Variable| match variable {
         Variable::TlsCertFile | Variable::TlsKeyFile => world.file.tls && is_node,
-        Variable::SpiffeId | Variable::SpiffeJwtFile if !is_node => false,
+        Variable::SpiffeId | Variable::SpiffeJwtFile | Variable::GrpcPort if !is_node => false,
         _ => applies(world, **variable),
     };
     let ours =
@@ -153,7 +161,11 @@ pub(crate) fn login_environment(world: &World<'_>) -> Vec<(String, Option<String
 /// The variables that matter to a user who starts the target by hand.
 pub(super) fn for_user(world: &World<'_>) -> Vec<(&'static str, String)> {
     let is_wanted = |variable: &&Variable| match variable {
-        Variable::StateDir | Variable::TlsCertFile | Variable::TlsKeyFile | Variable::SpiffeJwtFile => false,
+        Variable::GrpcPort
+        | Variable::StateDir
+        | Variable::TlsCertFile
+        | Variable::TlsKeyFile
+        | Variable::SpiffeJwtFile => false,
         Variable::DownstreamUrl => world.file.operations.values().any(|operation| operation.calls_downstream),
         Variable::SslCertFile | Variable::NodeExtraCaCerts => world.forge().issuer.starts_with("https:"),
         _ => applies(world, **variable),

@@ -41,7 +41,7 @@ impl Port {
     pub fn endpoint(&self, file: &TargetFile) -> Url {
         let scheme = if file.tls { "https" } else { "http" };
         let mut url = Url::parse(&format!("{scheme}://127.0.0.1:{}", self.number)).expect("the URL is well-formed");
-        url.set_path(file.path.as_deref().unwrap_or("/mcp"));
+        url.set_path(file.path.as_deref().unwrap_or(if file.role.is_a2a() { "/a2a" } else { "/mcp" }));
         url
     }
 }

@@ -20,7 +20,7 @@ use hopcheck_core::ledger::{Ledger, unique};
 use hopcheck_core::target::{Nodes, TargetFile};
 use hopcheck_core::transcript::Headers;
 use hopcheck_core::wire::jws::Jws;
-use hopcheck_core::wire::oauth::Parameters;
+use hopcheck_core::wire::oauth::{Parameters, s256};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -74,6 +74,8 @@ pub(crate) struct World<'a> {
     pub network: Network,
     pub ledger: Mutex<Ledger>,
     pub holder: Holder,
+    /// Those of the user and of a second user.
+    pub api_keys: [String; 2],
     /// The headers that name the default caller's workload and tenant.
     pub passport: Headers,
     /// What the launched programs print.
@@ -93,7 +95,7 @@ impl<'a> World<'a> {
     pub async fn new(plan: &Plan<'a>) -> Result<Self, Error> {
         let file = plan.file;
         let launched = if file.url.is_none() { file.nodes.count() } else { 0 };
-        let ports = (0..launched).map(|_| Port::reserve()).collect::<Result<Vec<_>, _>>()?;
+        let mut ports = (0..launched).map(|_| Port::reserve()).collect::<Result<Vec<_>, _>>()?;
         let resource = file.url.clone().unwrap_or_else(|| ports[0].endpoint(file));
         let mut nodes = Vec::from_iter(ports.iter().map(Port::address));
         if let Nodes::Listed(addresses) = &file.nodes {
@@ -109,7 +111,15 @@ impl<'a> World<'a> {
         let scratch = crate::scratch()?;
         let mut ledger = Ledger::default();
         let parties = Parties::start(file, plan.folder, scratch.path(), &mut ledger).await?;
-        let network = Network::new(plan, &resource, nodes, &parties)?;
+        let mut network = Network::new(plan, &resource, nodes, &parties)?;
+        if file.role == Role::A2aAgent {
+            let more = (0..launched).map(|_| Port::reserve()).collect::<Result<Vec<_>, _>>()?;
+            network.grpc_nodes.extend(more.iter().map(Port::address));
+            ports.extend(more);
+        }
+        // They follow from the client secret, so they last as long as it does.
+        let api_keys = ["user", "other"].map(|owner| s256(&format!("{owner} {}", parties.issuer.forge.client_secret)));
+        api_keys.iter().for_each(|key| ledger.record("API key", key));
         let mut world = Self {
             file,
             folder: plan.folder,
@@ -118,6 +128,7 @@ impl<'a> World<'a> {
             network,
             ledger: ledger.into(),
             holder: Holder::new(),
+            api_keys,
             passport: Headers::default(),
             output: Output::default(),
             floor: Arc::default(),
