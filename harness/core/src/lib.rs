@@ -4,6 +4,7 @@
 //! an [`oracle`] rules on it, and the [`report`] holds the verdicts.
 
 pub mod baseline;
+pub mod card;
 pub mod catalog;
 pub mod check;
 pub mod facts;
