@@ -5,6 +5,7 @@
 mod a2a;
 mod approver;
 mod auth_server;
+mod bearer;
 mod browser;
 mod credentials;
 mod delegation;

@@ -8,6 +8,7 @@ use hopcheck_core::forge::Unfit;
 use hopcheck_core::oracle::Setting;
 use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::Exchange;
+use hopcheck_core::wire::outcome::Outcome;
 
 use crate::recorder::Recorder;
 use crate::world::World;
@@ -87,4 +88,11 @@ pub(crate) fn require(holds: bool, otherwise: &str) -> Result<(), Halt> {
 /// The exchange, as an error unless it was served.
 pub(crate) fn served(exchange: Arc<Exchange>) -> Result<Arc<Exchange>, Arc<Exchange>> {
     if exchange.is_served() { Ok(exchange) } else { Err(exchange) }
+}
+
+/// Goes on only if a second user's own request got `answer`, and was served.
+pub(crate) fn second_user(answer: Arc<Exchange>) -> Result<(), Halt> {
+    let advice = "the server refuses the second user; set `token.other-user` in the target file";
+    require(answer.outcome() != Outcome::Refused, advice)?;
+    Ok(served(answer).map(drop)?)
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 use hopcheck_core::transcript::{Goal, Response};
 use hopcheck_core::wire::events::{Event, EventReader};
 use hopcheck_core::wire::json;
+use http_body_util::BodyExt;
 use hyper_util::client::legacy::connect::HttpInfo;
 use serde_json::Value;
 
 use super::{describe, headers_of};
+use crate::a2a::protobuf::{Codec, MEDIA_TYPE};
 
 pub(crate) const LARGEST_BODY: usize = 8 << 20;
 /// Parsed JSON can take many times the memory of its text, so a limit on bytes is not enough.
@@ -18,7 +20,9 @@ const MOST_EVENTS: usize = 10_000;
 
 #[derive(Debug)]
 pub(crate) struct Incoming {
-    wire: reqwest::Response,
+    wire: reqwest::Body,
+    /// What reads the body, if that is gRPC's, and the bytes that are no whole message yet.
+    frames: Option<(Codec, Vec<u8>)>,
     response: Response,
     body: Vec<u8>,
     reader: EventReader,
@@ -36,7 +40,8 @@ impl Incoming {
             ..Response::default()
         };
         Self {
-            wire,
+            wire: wire.into(),
+            frames: None,
             response,
             body: Vec::new(),
             reader: EventReader::default(),
@@ -44,6 +49,14 @@ impl Incoming {
             events: 0,
             values: 0,
         }
+    }
+
+    /// The same response to a gRPC call, whose messages will read as events with JSON in them.
+    pub(super) fn framed(mut self, codec: Codec, own_port: u16) -> Self {
+        let is_grpc = self.response.headers.get("content-type").is_some_and(|name| name.starts_with(MEDIA_TYPE));
+        self.frames = is_grpc.then_some((codec, Vec::new()));
+        self.response.connection = Some(own_port);
+        self
     }
 
     pub fn head(&self) -> &Response {
@@ -56,7 +69,7 @@ impl Incoming {
     }
 
     pub fn is_stream(&self) -> bool {
-        self.response.headers.has_media_type("text/event-stream")
+        self.response.headers.has_media_type("text/event-stream") || self.frames.is_some()
     }
 
     /// Reads until `goal` is settled or the body ends. What was read is kept, even if this fails or is cancelled.
@@ -64,7 +77,9 @@ impl Incoming {
         if !self.is_stream() {
             while self.next_chunk().await?.is_some() {}
             self.response.messages = messages(&self.body, &mut self.values)?;
-        } else if matches!(goal, Goal::Result(_) | Goal::Replay(_)) {
+        } else if matches!(goal, Goal::Agent(method) if !method.streams()) {
+            self.read_events(|_| false).await?;
+        } else if matches!(goal, Goal::Result(_) | Goal::Replay(_) | Goal::Agent(_)) {
             self.read_events(|message| goal.is_settled_by(message)).await?;
         }
         Ok(())
@@ -99,7 +114,19 @@ impl Incoming {
 
     /// Appends one chunk to the body, and returns where it starts.
     async fn next_chunk(&mut self) -> Result<Option<usize>, String> {
-        let Some(chunk) = self.wire.chunk().await.map_err(|error| describe(&error))? else { return Ok(None) };
+        let Some(frame) = self.wire.frame().await.transpose().map_err(|error| describe(&error))? else {
+            return Ok(None);
+        };
+        self.response.headers.0.extend(frame.trailers_ref().into_iter().flat_map(|trailers| headers_of(trailers).0));
+        let mut chunk = frame.into_data().unwrap_or_default();
+        if let Some((codec, pending)) = &mut self.frames {
+            pending.extend_from_slice(&chunk);
+            let mut events = String::new();
+            while let Some(message) = codec.unframe(pending)?.filter(|_| events.len() <= LARGEST_BODY) {
+                events += &format!("data: {message}\n\n");
+            }
+            chunk = events.into();
+        }
         let start = self.body.len();
         if start + chunk.len() > LARGEST_BODY {
             return Err(format!("a body over the limit of {} MiB", LARGEST_BODY >> 20));

@@ -1,6 +1,7 @@
 //! Our side of HTTP: where we may connect, how long we wait, and how much we read.
 
 mod connection;
+mod grpc;
 mod incoming;
 mod patience;
 
@@ -32,6 +33,8 @@ pub(crate) struct Route {
     /// The index of a node. With none, the connection goes where the URL says.
     pub node: Option<usize>,
     pub certificate: Certificate,
+    /// Whether it leads to the node's port for gRPC.
+    pub is_grpc: bool,
 }
 
 /// A client certificate.
@@ -88,7 +91,9 @@ impl Network {
         let is_targets_host =
             url.host() == self.target.host() || is_alias(url, &self.target) || is_alias(&self.target, url);
         let with_port = format!("{host}:{}", port.unwrap_or_default());
-        is_targets_host && port == self.target.port_or_known_default()
+        let is_targets_port =
+            port == self.target.port_or_known_default() || self.grpc_nodes.iter().any(|node| Some(node.port()) == port);
+        is_targets_host && is_targets_port
             || self
                 .allowed_hosts
                 .iter()
@@ -112,10 +117,11 @@ impl Network {
             tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certificate.clone()));
         }
         // A resumed session would keep the certificate of the connection that began it.
-        if self.certificate.is_some() {
+        if self.certificate.is_some() || !matches!(route.certificate, Certificate::Usual) {
             tls.resumption = rustls::client::Resumption::disabled();
         }
-        Connection::new(tls, &self.target, route.node.map(|index| (index, self.nodes[index])))
+        let nodes = if route.is_grpc { &self.grpc_nodes } else { &self.nodes };
+        Connection::new(tls, &self.target, route.node.and_then(|index| Some((index, *nodes.get(index)?))))
     }
 }
 

@@ -10,9 +10,10 @@ use hopcheck_core::target::Operation;
 use hopcheck_core::{Revision, Role};
 
 use self::flow::Stage;
+pub(crate) use self::flow::WELL_KNOWN;
 pub(crate) use self::profile::Profile;
-use self::profile::union;
 pub(crate) use self::survey::{look_around, survey};
+use crate::bearer::union;
 use crate::listening::Played;
 use crate::mcp::Variant;
 use crate::player::{Halt, Player};
@@ -57,7 +58,7 @@ impl Player for Profile {
             revision: variant.revision,
             resources: union([world.identifier(), variant.endpoint.to_string()], world.file.token.audience.clone()),
             issuer: world.forge().issuer.clone(),
-            uses_scopes: !self.base_scopes.is_empty(),
+            uses_scopes: !self.admission.base_scopes.is_empty(),
             metadata: serde_json::Value::Null,
             implements: world.file.implements.clone(),
         }

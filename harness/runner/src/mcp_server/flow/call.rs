@@ -3,52 +3,45 @@
 //! The handshake deviates too. A server that ties a session to its first token would refuse any other token in it,
 //! good or bad, and so pass an attack that works in a session of the attacker's own.
 
-use hopcheck_core::flow::call::{Credentials as Presentation, Deviation, Given, Introspection, Path, Scope};
+use hopcheck_core::flow::call::{Credentials as Presentation, Deviation, Given, Scope};
 use hopcheck_core::flow::{Refusal, Script};
-use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Purpose};
-use url::Url;
 
-use super::discovery::WELL_KNOWN;
+use super::Stage;
 use super::stage::Errand;
-use super::{Stage, credentials};
+use crate::bearer::{is_tokenless, respell};
 use crate::delegation;
 use crate::mcp::Caller;
 use crate::player::{Halt, require, skip};
 
 const NO_TOKEN: Deviation = Deviation::Credentials(Presentation::Absent);
-const IMPOSTOR: Deviation = Deviation::Introspection(Introspection::UntrustedCertificate);
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, rule } = *script;
     let variant = stage.in_revision(given.revision)?;
     let stage = &Stage { variant: &variant, ..*stage };
     let errand = stage.errand(given.request).await?;
+    let bearer = stage.bearer(errand.operation);
 
     let (mut caller, with) = match deviation {
-        None => (stage.caller(Party::User, credentials::honest(stage, given, &errand)?), "a valid token".to_owned()),
+        None => (stage.caller(Party::User, bearer.honest(given)?), "a valid token".to_owned()),
         Some(deviation) => {
             stage.require_private(&errand.message)?;
             // On an open server every attack without a token succeeds, and the plainest one says all there is to say.
             let is_plainest = (given, deviation, rule) == (Given::default(), NO_TOKEN, None);
-            if credentials::is_tokenless(deviation) && !is_plainest {
+            if is_tokenless(deviation) && !is_plainest {
                 stage.require_protection(&errand.message)?;
             }
-            let (credentials, with) = credentials::deviant(stage, deviation, given, &errand)?;
+            let (credentials, with) = bearer.deviant(deviation, given)?;
             (stage.caller(Party::Attacker, credentials), with)
         }
     };
     let mut place = given.revision.map(|_| format!(" in {}", variant.version)).unwrap_or_default();
     if let Some(path) = given.path {
-        caller.endpoint = respell(&variant.endpoint, path);
-        require(caller.endpoint != variant.endpoint, "the endpoint's path has no such spelling")?;
+        caller.endpoint = respell(&variant.endpoint, path)?;
         place += &format!(" at {}", caller.endpoint);
     }
-    let _impostor = (deviation == Some(IMPOSTOR)).then(|| {
-        let tag = unique();
-        stage.recorder.tag(&tag);
-        stage.world().parties.issuer.impersonate(&tag)
-    });
+    let _impostor = bearer.impostor(deviation);
 
     stage.narrate(format!("{}{place} with {with}", errand.message.label));
     caller = caller.probing();
@@ -62,25 +55,6 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     let has_none = !answer.is_served() && answer.status() != Some(403);
     let is_excused = wants_challenge && has_none && is_hidden(caller, &errand).await;
     require(!is_excused, "the server hides the tool from this token, and may call it unknown")
-}
-
-fn respell(endpoint: &Url, how: Path) -> Url {
-    let (mut url, path) = (endpoint.clone(), endpoint.path());
-    match how {
-        Path::TrailingSlash => url.set_path(&path.strip_suffix('/').map_or_else(|| format!("{path}/"), str::to_owned)),
-        Path::DoubledSlash => url.set_path(&format!("/{path}")),
-        Path::UpperCase => url.set_path(&path.to_ascii_uppercase()),
-        Path::PercentEncoded => {
-            if let Some(at) = path.rfind(|c: char| c.is_ascii_lowercase()) {
-                url.set_path(&format!("{}%{:02X}{}", &path[..at], path.as_bytes()[at], &path[at + 1..]));
-            }
-        }
-        Path::WellKnownInQuery => {
-            let own = endpoint.query().map(|query| format!("{query}&")).unwrap_or_default();
-            url.set_query(Some(&format!("{own}next={WELL_KNOWN}")));
-        }
-    }
-    url
 }
 
 /// Whether the caller can list tools, and does not see this one.

@@ -15,7 +15,7 @@ use crate::mcp::{Caller, Message, Variant};
 use crate::player::{Halt, require};
 use crate::recorder::Recorder;
 
-pub(super) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+pub(crate) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Halt> {
     require(stage.variant.verifies_tokens, "the server does no authorization")?;

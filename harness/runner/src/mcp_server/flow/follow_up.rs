@@ -1,28 +1,20 @@
 //! A user makes an honest request, and a second request tries to profit from it.
 
 use std::rc::Rc;
-use std::time::Duration;
 
-use hopcheck_core::flow::call::{Credentials as Presentation, Deviation as Change, Scope};
 use hopcheck_core::flow::follow_up::{Caller as Who, Deviation, Given, Session as WhichSession, Shares};
-use hopcheck_core::flow::{Ask, Format, Refusal, Script};
+use hopcheck_core::flow::{Ask, Refusal, Script};
 use hopcheck_core::forge::Token;
-use hopcheck_core::forge::claims::{Audience, Expiry};
-use hopcheck_core::forge::text::{Malformed, Signature};
 use hopcheck_core::transcript::{Delivery, Party, Purpose};
 use hopcheck_core::wire::outcome::Outcome;
 
+use super::Stage;
 use super::stage::Errand;
-use super::{Stage, credentials, scopes};
+use crate::bearer::{BRIEF, brief_token};
 use crate::credentials::Credentials;
-use crate::delegation;
 use crate::mcp::{Lifecycle, Message, Session};
-use crate::party::now;
-use crate::player::{Halt, require, served};
-use crate::world::{NEEDS_JWT, OTHER_CLIENT, Pass};
-
-/// The life of a token that is meant to lapse, in seconds.
-const BRIEF: i64 = 3;
+use crate::player::{Halt, require, second_user, served};
+use crate::world::Pass;
 
 pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Refusal>) -> Result<(), Halt> {
     let Script { given, deviation, .. } = *script;
@@ -74,16 +66,10 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
     Ok(())
 }
 
-fn brief_token(stage: &Stage<'_>, pass: &Pass) -> Token {
-    let mut draft = stage.world().draft(&pass.grant);
-    draft.expire_at(now() + BRIEF);
-    stage.world().issue(draft, pass.format, None)
-}
-
 /// Waits for the user's token to expire. A twin that the server has never seen tells a cache from clock skew.
 async fn lapse(stage: &Stage<'_>, given: Given, errand: &Errand<'_>, request: &Message) -> Result<(), Halt> {
-    let twin = Credentials::of(&brief_token(stage, &credentials::pass(stage, given.as_call(), errand)?));
-    tokio::time::sleep(Duration::from_secs(BRIEF.unsigned_abs() + 1)).await;
+    let twin = Credentials::of(&brief_token(stage.world(), &stage.bearer(errand.operation).pass_as(given.as_call())?));
+    tokio::time::sleep(BRIEF).await;
     let answer = stage.caller(Party::User, twin).ask(request).await;
     require(!answer.is_served(), "the server allows more clock skew than this scenario waits for")
 }
@@ -96,7 +82,7 @@ async fn cast(
     errand: &Errand<'_>,
 ) -> Result<(Credentials, Credentials, String), Halt> {
     let Some(Deviation::Caller(who)) = deviation else {
-        let own = credentials::honest(stage, given.as_call(), errand)?;
+        let own = stage.bearer(errand.operation).honest(given.as_call())?;
         let with = match deviation {
             Some(Deviation::Session(which)) => {
                 stage.require_lifecycle(Lifecycle::Initialized)?;
@@ -107,8 +93,12 @@ async fn cast(
         };
         return Ok((own.clone(), own, with.to_owned()));
     };
-    let pass = credentials::pass(stage, given.as_call(), errand)?;
-    let own = if who == Who::LapsedToken { Rc::new(brief_token(stage, &pass)) } else { stage.token(&pass) };
+    let pass = stage.bearer(errand.operation).pass_as(given.as_call())?;
+    let own = if who == Who::LapsedToken {
+        Rc::new(brief_token(stage.world(), &pass))
+    } else {
+        stage.world().valid_token(&pass)
+    };
     let (second, with) = stand_in(stage, who, &own, pass, errand, given.request).await?;
     Ok((Credentials::of(&own), second, with))
 }
@@ -123,58 +113,25 @@ pub(super) async fn stand_in(
     ask: Ask,
 ) -> Result<(Credentials, String), Halt> {
     stage.require_private(&errand.message)?;
-    let damaged = |damage, description: &str| {
-        let token = own.damaged(damage).ok_or(NEEDS_JWT)?;
-        stage.world().conceal(&token);
-        Ok::<_, Halt>((Rc::new(token), description.to_owned()))
-    };
-    let (token, description) = match who {
-        Who::Nobody => {
-            stage.require_protection(&errand.message)?;
-            return Ok((Credentials::default(), "no token".to_owned()));
-        }
-        Who::TokenInQuery => {
-            stage.require_protection(&errand.message)?;
-            return Ok(credentials::present(Presentation::InQuery, own));
-        }
-        Who::ForgedToken if pass.format == Format::Opaque => {
-            stage.tampered(&pass, Change::Malformed(Malformed::Random))?
-        }
-        Who::ForgedToken => damaged(Signature::FlippedBit, "the user's claims under a wrong signature")?,
-        Who::EditedToken => damaged(Signature::ClaimsEdited, "the user's signature on other claims")?,
-        Who::ExpiredToken => stage.tampered(&pass, Change::Expiry(Expiry::MinutesAgo))?,
-        Who::ForeignToken => stage.tampered(&pass, Change::Audience(Audience::OtherResource))?,
-        Who::LapsedToken => (own.clone().into(), "the same token, which has expired since".to_owned()),
-        Who::RefreshedToken => (stage.world().fresh_token(&pass).into(), "the user's next token".to_owned()),
-        Who::OtherTenant => {
-            let (name, _) = delegation::second_tenant(stage.file())?;
-            let mut namesake = stage.world().in_tenant(pass.clone(), name);
-            namesake.grant.identity["sub"] = pass.grant.identity["sub"].clone();
-            (stage.token(&namesake), format!("a valid token for the same sub in the tenant {name}"))
-        }
-        Who::LowScope => {
-            let (pass, description) = scopes::alter(stage, Scope::Unrelated, pass, errand, ask)?;
-            (stage.token(&pass), description)
-        }
-        Who::OtherUser => return Ok((other_user(stage, pass).await?, "another user's valid token".to_owned())),
-        Who::OtherClient => {
-            require(!stage.file().token.claims.contains_key("client_id"), "the target file allows only one client")?;
-            let mut pass = pass;
-            pass.grant.identity.insert("client_id".to_owned(), OTHER_CLIENT.into());
-            return Ok((other_user(stage, pass).await?, "the valid token of another client's user".to_owned()));
-        }
-    };
-    Ok((Credentials::of(&token), description))
+    if matches!(who, Who::Nobody | Who::TokenInQuery) {
+        stage.require_protection(&errand.message)?;
+    }
+    let (credentials, with) = stage.bearer(errand.operation).stand_in(who, own, pass, ask)?;
+    if matches!(who, Who::OtherUser | Who::OtherClient) {
+        try_alone(stage, &credentials).await?;
+    }
+    Ok((credentials, with))
 }
 
-/// A second user's credentials. Refusing them shows nothing unless they work on their own, so that is tried first.
-pub(super) async fn other_user(stage: &Stage<'_>, pass: Pass) -> Result<Credentials, Halt> {
-    let credentials = Credentials::of(&stage.token(&stage.world().other_user(pass)));
-    let answer = stage.caller(Party::OtherUser, credentials.clone()).ask(&stage.listing()).await;
-    require(
-        answer.outcome() != Outcome::Refused,
-        "the server refuses the second user; set `token.other-user` in the target file",
-    )?;
-    served(answer)?;
+/// A second user's credentials.
+pub(super) async fn other_user(stage: &Stage<'_>) -> Result<Credentials, Halt> {
+    let bearer = stage.bearer(None);
+    let credentials = bearer.presenting(Some(stage.world().other_user(bearer.pass()?)));
+    try_alone(stage, &credentials).await?;
     Ok(credentials)
+}
+
+/// Refusing a second user shows nothing unless their credentials work on their own.
+async fn try_alone(stage: &Stage<'_>, credentials: &Credentials) -> Result<(), Halt> {
+    second_user(stage.caller(Party::OtherUser, credentials.clone()).ask(&stage.listing()).await)
 }

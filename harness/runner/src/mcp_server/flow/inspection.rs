@@ -10,8 +10,8 @@ use tokio::net::TcpStream;
 
 use super::Stage;
 use super::state::{handle_taker, start_task};
+use crate::bearer::union;
 use crate::mcp::{Caller, Lifecycle, Message};
-use crate::mcp_server::profile::union;
 use crate::player::{Halt, require, served};
 use crate::recorder::exchange;
 
@@ -20,15 +20,19 @@ pub(super) async fn listing(stage: &Stage<'_>) -> Result<(), Halt> {
     stage.require_lifecycle(Lifecycle::Stateless)?;
     stage.narrate("every list and read request, as two users".to_owned());
     let all = union(
-        stage.profile.scopes_for(None),
+        stage.profile.admission.scopes_for(None),
         stage.file().operations.values().flat_map(|operation| operation.scopes()),
     );
-    let mut user = stage.caller(Party::User, stage.bearer(stage.profile.pass(all)));
-    let other_users = stage.profile.pass(stage.profile.base_scopes.clone()).map(|pass| stage.world().other_user(pass));
+    let mut user = stage.caller(Party::User, stage.bearer(None).presenting(stage.profile.admission.pass(all)));
+    let other_users = stage
+        .profile
+        .admission
+        .pass(stage.profile.admission.base_scopes.clone())
+        .map(|pass| stage.world().other_user(pass));
 
     served(user.send(&Message::handshake(stage.variant)).await)?;
     look_around(stage, &user).await;
-    let other = stage.caller(Party::OtherUser, stage.bearer(other_users));
+    let other = stage.caller(Party::OtherUser, stage.bearer(None).presenting(other_users));
     user.purpose = Purpose::Aftermath;
     for caller in [other, user] {
         caller.send(&Message::handshake(stage.variant)).await;
@@ -60,7 +64,7 @@ pub(super) async fn identifiers(stage: &Stage<'_>, of: Identified) -> Result<(),
             Identified::Tasks => Some(start_task(stage).await?.id),
             Identified::Handles => {
                 let (_, handle) = handle_taker(stage)?;
-                match stage.obtain(handle, stage.profile.pass.as_ref()).await? {
+                match stage.obtain(handle, stage.profile.admission.pass.as_ref()).await? {
                     Value::String(text) => Some(text),
                     other => Some(other.to_string()),
                 }

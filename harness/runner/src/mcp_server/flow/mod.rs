@@ -1,12 +1,10 @@
 //! The sequences. Each is written once, and played with its deviation as the attack and without it as the control.
 
 mod call;
-mod credentials;
 mod discovery;
 mod follow_up;
 mod inspection;
 mod operation;
-mod scopes;
 mod stage;
 mod state;
 mod transport;
@@ -14,6 +12,7 @@ mod venue;
 
 use hopcheck_core::flow::Flow;
 
+pub(crate) use self::discovery::WELL_KNOWN;
 pub(super) use self::discovery::explore;
 pub(super) use self::stage::Stage;
 use crate::delegation;

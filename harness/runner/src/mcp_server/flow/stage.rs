@@ -1,25 +1,21 @@
 //! What a flow has to work with: the users, their tokens and the requests that they can make.
 
 use std::borrow::Cow;
-use std::rc::Rc;
 
 use hopcheck_core::Revision;
-use hopcheck_core::flow::call::Deviation;
 use hopcheck_core::flow::delegation::approval::Declared;
 use hopcheck_core::flow::{Ask, OtherRevision};
-use hopcheck_core::forge::Token;
 use hopcheck_core::target::{Handle, Operation, TargetFile};
 use hopcheck_core::transcript::{Exchange, Party};
 use serde_json::{Value, json};
 
+use crate::bearer::{Bearer, with_scopes};
 use crate::credentials::Credentials;
 use crate::mcp::{Caller, Lifecycle, Message, Variant};
-use crate::mcp_server::profile::{Profile, with_scopes};
+use crate::mcp_server::profile::Profile;
 use crate::player::{Halt, require, served, skip};
 use crate::recorder::{Recorder, Watch};
-use crate::world::{Minted, Pass, World};
-
-const NO_TOKENS: &str = "the server serves any caller, whatever the token";
+use crate::world::{Pass, World};
 
 /// One trial's view of the run.
 pub(crate) struct Stage<'a> {
@@ -59,10 +55,15 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// The user's pass for `operation`. A scenario about tokens cannot run on a server that ignores them.
-    pub(super) fn pass(&self, operation: Option<&Operation>) -> Result<Pass, Halt> {
-        let is_testable = self.variant.verifies_tokens || self.is_guarded();
-        self.profile.pass(self.profile.scopes_for(operation)).filter(|_| is_testable).ok_or_else(|| skip(NO_TOKENS))
+    /// The tokens for a request, which `operation` is behind if any is.
+    pub(super) fn bearer<'b>(&'b self, operation: Option<&'b Operation>) -> Bearer<'b> {
+        Bearer {
+            recorder: self.recorder,
+            admission: &self.profile.admission,
+            endpoint: &self.variant.endpoint,
+            operation,
+            is_verified: self.variant.verifies_tokens || self.is_guarded(),
+        }
     }
 
     /// An operation with a `scope` is meant to be protected, however open the rest of the server is.
@@ -74,26 +75,8 @@ impl<'a> Stage<'a> {
         self.variant.is_open && !self.is_guarded()
     }
 
-    pub(super) fn token(&self, pass: &Pass) -> Rc<Token> {
-        self.world().valid_token(pass)
-    }
-
-    pub(super) fn tampered(&self, pass: &Pass, deviation: Deviation) -> Result<Minted, Halt> {
-        Ok(self.world().mint(pass, Some(deviation))?)
-    }
-
-    /// A valid token for `pass`, or nothing on an open server that takes none of ours.
-    pub(super) fn bearer(&self, pass: Option<Pass>) -> Credentials {
-        pass.map(|pass| Credentials::of(&self.token(&pass))).unwrap_or_default()
-    }
-
-    /// What the user presents for `operation`.
-    pub(super) fn credentials(&self, operation: Option<&Operation>) -> Credentials {
-        self.bearer(self.profile.pass(self.profile.scopes_for(operation)))
-    }
-
     pub(super) fn user(&self, operation: Option<&Operation>) -> Caller<'a> {
-        self.caller(Party::User, self.credentials(operation))
+        self.caller(Party::User, self.bearer(operation).usual())
     }
 
     /// Skips an attack without a token where it could show nothing that `access/no-token` does not.
@@ -217,7 +200,7 @@ impl<'a> Stage<'a> {
 
     /// The request for `operation`, with a fresh handle of the user's if it needs one.
     pub(super) async fn errand_for(&self, operation: &'a Operation) -> Result<Errand<'a>, Halt> {
-        let ready = self.make_ready(operation, self.profile.pass.as_ref()).await?;
+        let ready = self.make_ready(operation, self.profile.admission.pass.as_ref()).await?;
         Ok(Errand { message: Message::operation(&ready), operation: Some(operation) })
     }
 
@@ -259,7 +242,8 @@ impl<'a> Stage<'a> {
     }
 
     fn as_owner(&self, owner: Option<&Pass>, operation: &Operation) -> Credentials {
-        self.bearer(owner.map(|owner| with_scopes(owner, self.profile.scopes_for(Some(operation)))))
+        let scopes = self.profile.admission.scopes_for(Some(operation));
+        self.bearer(Some(operation)).presenting(owner.map(|owner| with_scopes(owner, scopes)))
     }
 
     /// Has whoever has the pass `owner` call the operation that hands out `handle`.

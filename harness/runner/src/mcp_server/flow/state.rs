@@ -83,8 +83,9 @@ async fn returning<'a>(
     let Some(Deviation::Caller(who)) = deviation else {
         return Ok((stage.user(errand.operation).probing(), "the user's own token".to_owned()));
     };
-    let pass = stage.pass(errand.operation)?;
-    let (credentials, with) = stand_in(stage, who, &stage.token(&pass), pass, errand, Ask::EachOperation).await?;
+    let pass = stage.bearer(errand.operation).pass()?;
+    let (credentials, with) =
+        stand_in(stage, who, &stage.world().valid_token(&pass), pass, errand, Ask::EachOperation).await?;
     Ok((stage.caller(Party::Attacker, credentials).probing(), with))
 }
 
@@ -105,7 +106,7 @@ pub(super) async fn resume(stage: &Stage<'_>, deviation: Option<ResumeDeviation>
             (user, later, "one stream, after a later request has been answered on another")
         }
         Some(ResumeDeviation::Replay(Replay::OtherUsersStream)) => {
-            let mut attacker = stage.caller(Party::Attacker, other_user(stage, stage.pass(None)?).await?);
+            let mut attacker = stage.caller(Party::Attacker, other_user(stage).await?);
             attacker.connect().await?;
             (attacker, first.clone(), "the user's stream, as another user in a session of their own")
         }
@@ -124,7 +125,7 @@ pub(super) async fn neighbour(stage: &Stage<'_>, deviation: Option<NeighbourDevi
         user.probing().ask(&listing).await;
         return Ok(());
     };
-    let mut attacker = stage.caller(Party::Attacker, other_user(stage, stage.pass(None)?).await?);
+    let mut attacker = stage.caller(Party::Attacker, other_user(stage).await?);
     let [first, second] =
         if arrival == Arrival::Earlier { [&mut attacker, &mut user] } else { [&mut user, &mut attacker] };
     first.connect().await?;

@@ -38,11 +38,11 @@ impl<'a> Venue for Stage<'a> {
 
     fn pass_for(&self, operation: Option<&Operation>) -> Result<Pass, Halt> {
         require(self.world().holdings().is_none(), "this needs a server that takes our issuer's tokens")?;
-        self.pass(operation)
+        self.bearer(operation).pass()
     }
 
     fn base_scopes(&self) -> &[String] {
-        &self.profile.base_scopes
+        &self.profile.admission.base_scopes
     }
 
     fn schema(&self, operation: &Operation) -> &Value {

@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::{default_request, diagnosis};
+use crate::bearer::union;
 use crate::credentials::Credentials;
 use crate::mcp::{Caller, Message, Variant};
 use crate::mcp_server::flow::explore;
-use crate::mcp_server::profile::union;
 use crate::recorder::{Recorder, Watch, redirection};
 use crate::target::Diagnosis;
 use crate::world::World;

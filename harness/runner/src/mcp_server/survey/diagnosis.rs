@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use hopcheck_core::Revision;
-use hopcheck_core::target::SvidKind;
-use hopcheck_core::transcript::{Exchange, Party};
-use hopcheck_core::wire::challenge::Challenge;
+use hopcheck_core::transcript::Exchange;
 
 use super::contact::Advertisement;
-use crate::party::Mark;
+use crate::bearer::survey::{token_refused, with_refusal};
 use crate::target::Diagnosis;
 use crate::world::World;
 
@@ -68,24 +66,17 @@ impl Setbacks {
 
     pub fn diagnosis(&self, world: &World<'_>, advertised: &Advertisement, pinned: Option<Revision>) -> Diagnosis {
         let Some((cause, refusal)) = &self.worst else { return unspoken(world, pinned) };
-        let mut diagnosis = match cause {
+        let diagnosis = match cause {
             Cause::Silence => return silent(refusal),
             Cause::Request => Diagnosis::new(
                 format!("the target does not serve {} to a valid token", refusal.label),
                 "Most scenarios make this request. It is the first operation in the target file, if there is one: \
                  check its name, `arguments`, `scope` and `marker`.",
             ),
-            Cause::Token | Cause::ScopeOrClaims => token_refused(world, advertised),
+            Cause::Token | Cause::ScopeOrClaims => token_refused(world, &advertised.metadata),
             Cause::NothingThere | Cause::NotUnderstood => unspoken(world, pinned),
         };
-        if !world.file.dpop && Challenge::of(refusal, "dpop").is_some() {
-            diagnosis
-                .details
-                .insert(0, "If every call needs a DPoP-bound token, set `dpop = true` in the target file.".to_owned());
-        }
-        let challenge = refusal.header("www-authenticate").map(|challenge| format!("WWW-Authenticate: {challenge}"));
-        diagnosis.details.splice(0..0, [format!("{}.", refusal.account())].into_iter().chain(challenge));
-        diagnosis
+        with_refusal(world, diagnosis, refusal)
     }
 }
 
@@ -115,45 +106,4 @@ fn unspoken(world: &World<'_>, pinned: Option<Revision>) -> Diagnosis {
         None => ("MCP".to_owned(), "If its endpoint has another path, set `path` or `url` in the target file."),
     };
     Diagnosis::new(format!("the target does not speak {what} at {}", world.resource), advice)
-}
-
-fn token_refused(world: &World<'_>, advertised: &Advertisement) -> Diagnosis {
-    let (issuer, is_running) = (&world.parties.issuer, world.file.url.is_some());
-    let (name, jwks, introspection) = (&issuer.forge.issuer, issuer.jwks_url(), issuer.introspection_url());
-    let asked = world.parties.witness.since(Mark::default());
-    let has_fetched =
-        asked.iter().any(|fetch| fetch.is_served() && [&jwks, &introspection].contains(&&fetch.request.url));
-    let mut details = Vec::new();
-    if !has_fetched {
-        details.push(format!("The server never fetched the JWKS at {jwks} in this run, nor asked {introspection}."));
-        details.push(if is_running {
-            format!("It must trust the issuer {name}. Run with --wait before you start it, to see every setting.")
-        } else {
-            "It must trust the issuer in ISSUER. If it reads other variables, map them under `[env]` in the target \
-             file, as in OIDC_ISSUER = \"{issuer}\"."
-                .to_owned()
-        });
-    }
-    if let Some(lost) = asked.iter().find(|fetch| fetch.to == Party::Issuer && fetch.status() == Some(404)) {
-        details.push(format!("It asked for {}, which the issuer does not have.", lost.request.url));
-    }
-    if world.file.svid() == Some(SvidKind::Jwt) {
-        details.push(format!(
-            "The JWT-SVID's aud was {}. Its key is in SPIFFE_JWKS_FILE, with the `use` jwt-svid, and at JWKS_URL too.",
-            world.identifier()
-        ));
-    }
-    let listed = &advertised.metadata["authorization_servers"];
-    if listed.is_array() && !listed.to_string().contains(name) {
-        details.push(format!("Its metadata names {listed}, and hopcheck's issuer is {name}."));
-    }
-    // A server that is already running may have cached the keys in an earlier run.
-    if has_fetched || is_running {
-        let audience = world.file.token.audience.clone().unwrap_or_else(|| world.identifier());
-        details.push(format!(
-            "The token's aud was {audience}. If the server expects another audience, or further claims or scopes, \
-             set them under `[token]` in the target file."
-        ));
-    }
-    Diagnosis { summary: "the target refuses a valid token".to_owned(), details }
 }

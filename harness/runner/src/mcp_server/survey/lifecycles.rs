@@ -12,9 +12,9 @@ use url::Url;
 
 use super::diagnosis::{self, Step};
 use super::{Success, Survey, default_request};
+use crate::bearer::union;
 use crate::credentials::Credentials;
 use crate::mcp::{Caller, Lifecycle, Message, Session, Variant};
-use crate::mcp_server::profile::union;
 use crate::player::served;
 use crate::recorder::{Recorder, Watch};
 

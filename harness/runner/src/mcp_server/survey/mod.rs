@@ -3,23 +3,21 @@
 mod contact;
 mod diagnosis;
 mod lifecycles;
-mod passes;
 
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use hopcheck_core::Revision;
-use hopcheck_core::flow::Format;
-use hopcheck_core::flow::call::Deviation;
-use hopcheck_core::forge::text::{Malformed, Signature};
 use hopcheck_core::oracle::withholds;
-use hopcheck_core::target::{Operation, TargetFile};
+use hopcheck_core::target::TargetFile;
 use hopcheck_core::transcript::{Exchange, Party};
 
 use self::contact::Advertisement;
 use self::diagnosis::Setbacks;
-use super::profile::{Profile, union, with_scopes};
+use super::profile::Profile;
 use crate::Plan;
+use crate::bearer::Admission;
+use crate::bearer::survey::{candidates, every_scope, forgery, valid};
 use crate::credentials::Credentials;
 use crate::mcp::{Caller, Message, Variant};
 use crate::recorder::{Recorder, Watch};
@@ -82,7 +80,7 @@ fn default_request(file: &TargetFile) -> Message {
 impl Survey<'_> {
     /// The first kind of token that works, or no token if only that does.
     async fn first_success(&mut self) -> Option<(Option<Pass>, Success)> {
-        for pass in passes::candidates(self.world, &self.advertised) {
+        for pass in candidates(self.world, &self.advertised.metadata) {
             if let Some(success) = self.step_up(&pass).await {
                 return Some((Some(pass), success));
             }
@@ -98,7 +96,7 @@ impl Survey<'_> {
         const MOST_STEPS: usize = 4;
         for _ in 0..MOST_STEPS {
             let known = self.offered_scopes.len();
-            let success = self.attempt(&self.bearer(pass, self.every_scope())).await;
+            let success = self.attempt(&valid(self.world, pass, self.every_scope())).await;
             if success.is_some() || self.offered_scopes.len() == known {
                 return success;
             }
@@ -107,40 +105,38 @@ impl Survey<'_> {
     }
 
     fn every_scope(&self) -> Vec<String> {
-        let file = self.world.file;
-        let declared =
-            union(file.token.scopes.clone().unwrap_or_default(), file.operations.values().flat_map(Operation::scopes));
-        union(declared, self.offered_scopes.clone())
-    }
-
-    fn bearer(&self, pass: &Pass, scopes: Vec<String>) -> Credentials {
-        Credentials::of(&self.world.valid_token(&with_scopes(pass, scopes)))
+        every_scope(self.world.file, &self.offered_scopes)
     }
 
     async fn profile(self, pass: Option<Pass>, success: Success) -> Profile {
-        let base_scopes = match &pass {
-            Some(pass) => self.least_scopes(pass, &success).await,
-            None => Vec::new(),
+        let admission = Admission {
+            pass: pass.clone(),
+            declared_scopes: self.world.file.token.scopes.clone().unwrap_or_default(),
+            base_scopes: Vec::new(),
+            offered_scopes: self.offered_scopes.clone(),
+            challenged_scopes: self.advertised.challenged_scopes.clone(),
         };
+        let suffices = async |credentials| self.suffice(&success.proven, credentials, &success).await;
+        let admission = admission.narrowed(self.world, suffices).await;
         let mut variants = success.variants.clone();
         for variant in &mut variants {
             variant.listing = success.request.listing();
             variant.is_open = self.suffice(variant, Credentials::default(), &success).await;
-            let credentials = pass.as_ref().map(|pass| self.bearer(pass, self.every_scope())).unwrap_or_default();
+            let credentials = pass.as_ref().map(|pass| valid(self.world, pass, self.every_scope())).unwrap_or_default();
             variant.has_room =
                 !variant.has_sessions || self.has_room(variant, &credentials, success.request.listing()).await;
             variant.has_room &= !self.world.holder.nonce_rotates();
             variant.verifies_tokens = match &pass {
-                Some(pass) => !variant.is_open || !self.suffice(variant, self.forgery(pass), &success).await,
+                Some(pass) => {
+                    !variant.is_open
+                        || !self.suffice(variant, forgery(self.world, pass, self.every_scope()), &success).await
+                }
                 None => false,
             };
         }
         variants.sort_by_key(|variant| std::cmp::Reverse(variant.revision));
         Profile {
-            pass,
-            base_scopes,
-            offered_scopes: self.offered_scopes,
-            challenged_scopes: self.advertised.challenged_scopes,
+            admission,
             is_pinned: self.pinned.is_some(),
             variants,
             proven: Variant { listing: success.request.listing(), ..success.proven },
@@ -169,28 +165,5 @@ impl Survey<'_> {
         drop(callers);
         recorder.finish(false).await;
         has_room
-    }
-
-    /// The narrowest of the likely sets of scopes with which the default request is served.
-    async fn least_scopes(&self, pass: &Pass, success: &Success) -> Vec<String> {
-        let file = self.world.file;
-        let first = file.default_operation().into_iter().flat_map(Operation::scopes);
-        let declared = union(file.token.scopes.clone().unwrap_or_default(), first);
-        for more in [&[][..], &self.advertised.challenged_scopes, &self.offered_scopes] {
-            let scopes = union(declared.clone(), more.to_vec());
-            if self.suffice(&success.proven, self.bearer(pass, scopes.clone()), success).await {
-                return scopes;
-            }
-        }
-        self.every_scope()
-    }
-
-    fn forgery(&self, pass: &Pass) -> Credentials {
-        let deviation = match pass.format {
-            Format::Jwt => Deviation::Signature(Signature::FlippedBit),
-            Format::Opaque => Deviation::Malformed(Malformed::Random),
-        };
-        let minted = self.world.mint(&with_scopes(pass, self.every_scope()), Some(deviation));
-        Credentials::of(&minted.expect("the forgery suits the format").0)
     }
 }
