@@ -11,7 +11,7 @@ use clap::{Parser, Subcommand};
 use hopcheck_core::report::Conclusion;
 use hopcheck_core::source::FileError;
 
-/// Tests whether an MCP implementation keeps authority where it belongs.
+/// Tests whether an MCP or A2A implementation keeps authority where it belongs.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_STATUS)]
 struct Cli {
@@ -33,6 +33,9 @@ enum Command {
     Run(Box<command::run::Arguments>),
     /// Test the reference targets, hardened and flawed
     Demo(command::demo::Arguments),
+    /// Sign, verify or lint A2A Agent Cards
+    #[command(subcommand)]
+    Card(command::card::Action),
     /// List the scenarios
     List(command::list::Arguments),
     /// Say what a check, scenario or requirement is about
@@ -62,6 +65,7 @@ async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => command::run::main(*arguments).await,
         Command::Demo(arguments) => command::demo::main(arguments).await,
+        Command::Card(action) => command::card::main(action).await,
         Command::List(arguments) => command::list::main(&arguments).map(clean),
         Command::Explain(arguments) => command::explain::main(&arguments).map(clean),
         Command::Init(arguments) => command::init::main(&arguments).map(clean),

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub mod card;
 pub mod demo;
 pub mod explain;
 pub mod init;

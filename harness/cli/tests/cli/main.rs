@@ -6,6 +6,7 @@ mod bad_input;
 mod baseline;
 mod broken_clients;
 mod broken_peers;
+mod cards;
 mod clients;
 mod commands;
 mod delegation;

@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::member::Member;
 use super::shape::{self, Kind};
 
+pub(super) const ROUNDED: &str = "has more digits than RFC 8785 signs; write it as a string";
+
 /// The payload that a signature on `card` signs.
 pub fn canonical(card: &Value) -> String {
     jcs(&Covered::of(card))

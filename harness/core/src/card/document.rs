@@ -14,7 +14,7 @@ use super::member::{Member, brief};
 /// The size of the largest card that is read.
 pub const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 100;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Why a card, or a file of keys, cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +28,10 @@ pub struct CardError {
 impl CardError {
     pub(super) fn at(member: impl fmt::Display, problem: impl Into<String>) -> Self {
         Self { member: member.to_string(), problem: problem.into() }
+    }
+
+    pub(super) fn whole(problem: impl Into<String>) -> Self {
+        Self::at(Member::Card, problem)
     }
 
     /// The same error, seen from outside the item of `array` in which it arose.
@@ -47,12 +51,12 @@ impl fmt::Display for CardError {
 
 /// The JSON object in `bytes`.
 pub(super) fn read(bytes: &[u8]) -> Result<Value, CardError> {
-    let whole = |problem: &str| Err(CardError::at(Member::Card, problem));
+    let whole = |problem: &str| Err(CardError::whole(problem));
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     match bytes {
         _ if bytes.len() > MAX_BYTES => return whole(&format!("is larger than {} MiB", MAX_BYTES >> 20)),
         _ if bytes.trim_ascii().is_empty() => return whole("is empty"),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return whole("is UTF-16, and JSON must be UTF-8"),
+        _ if str::from_utf8(bytes).is_err() => return whole("is not UTF-8, as JSON must be"),
         _ => {}
     }
     let fault = OnceCell::new();

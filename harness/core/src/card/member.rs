@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::{items, members};
 
+/// The most members that are named for one fault. A card can have a great many, each with a long name.
+pub(super) const MAX_NAMED: usize = 100;
+
 /// The way from the card to one of its values. It borrows each step, so it costs nothing until it is shown.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Member<'a> {
@@ -29,6 +32,15 @@ impl<'a> Member<'a> {
             Self::Card => "",
             Self::Named(_, name) => name,
             Self::Item(array, _) => array.name(),
+        }
+    }
+
+    /// Whether it is the card's member `name`, or inside that.
+    pub(super) fn is_within(&self, name: &str) -> bool {
+        match self {
+            Self::Card => false,
+            Self::Named(Self::Card, own) => *own == name,
+            Self::Named(outer, _) | Self::Item(outer, _) => outer.is_within(name),
         }
     }
 
@@ -57,5 +69,14 @@ pub(super) fn brief(text: &str) -> String {
     match text.char_indices().nth(ROOM) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
+    }
+}
+
+/// `members` for a message, or the first of them if they are many.
+pub fn listed(members: &[String]) -> String {
+    const ROOM: usize = 20;
+    match members.split_at(members.len().min(ROOM)) {
+        (named, []) => format!("`{}`", named.join("`, `")),
+        (named, _) => format!("`{}` and more", named.join("`, `")),
     }
 }

@@ -6,10 +6,13 @@ mod interface;
 mod jws;
 mod lint;
 mod member;
+mod private_key;
 mod public_key;
 mod scheme;
 mod shape;
 mod signing;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 mod variant;
 mod verification;
@@ -19,11 +22,13 @@ pub use document::{CardError, MAX_BYTES};
 use indexmap::IndexMap;
 pub use interface::{Binding, Interface};
 pub use lint::{Finding, Topic};
+pub use member::listed;
+pub use private_key::PrivateKey;
 pub use public_key::KeySet;
 pub use scheme::{Flow, FlowKind, Place, Requirement, Scheme};
 use serde_json::Value;
 pub use signing::{sign, sign_with};
-pub use variant::Variant;
+pub use variant::{Form, Variant};
 pub use verification::{Rejection, Verified};
 
 use crate::source::keywords;
@@ -129,7 +134,7 @@ impl Generation {
             Some(version) if version.starts_with("0.") => version.parse().unwrap_or(Self::V0_3),
             Some(_) => Self::V1_0,
             // Cards began to state their version late in 0.2.
-            None if card["authentication"].is_object() && scheme::is_unset(&card["securitySchemes"]) => Self::V0_1,
+            None if card["authentication"].is_object() && is_unset(&card["securitySchemes"]) => Self::V0_1,
             None => Self::V0_2,
         }
     }
@@ -173,4 +178,11 @@ fn items(value: &Value) -> &[Value] {
 /// The members of `value`, if it is an object.
 fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
+}
+
+/// Whether a list or a map is absent or empty.
+fn is_unset(value: &Value) -> bool {
+    value.is_null()
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(|map| map.is_empty())
 }

@@ -49,15 +49,14 @@ const ALGORITHMS: [(&str, Prepare); 14] = [
 impl KeySet {
     /// The keys in `jwks`, a key set or a single JWK. Those that cannot verify are passed over (RFC 7517 section 5).
     pub fn new(jwks: &Value) -> Self {
-        let listed = jwks.get("keys").map_or(std::slice::from_ref(jwks), items);
-        Self(listed.iter().filter(|jwk| is_for_verifying(jwk)).flat_map(keys).collect())
+        Self(jwks_in(jwks).iter().filter(|jwk| is_for_verifying(jwk)).flat_map(keys).collect())
     }
 
     /// Reads a file of keys, which must hold at least one that can verify.
     pub fn read(bytes: &[u8]) -> Result<Self, CardError> {
         let set = Self::new(&document::read(bytes)?);
         if set.0.is_empty() {
-            return Err(CardError::at("keys", "holds no key that can verify a signature"));
+            return Err(CardError::whole("holds no JWK that can verify a signature"));
         }
         Ok(set)
     }
@@ -75,6 +74,11 @@ impl Key {
             Material::Shared(key) => hmac::verify(key, message, signature).is_ok(),
         }
     }
+}
+
+/// The keys of a key set, or the one key that `json` is.
+pub(super) fn jwks_in(json: &Value) -> &[Value] {
+    json.get("keys").map_or(std::slice::from_ref(json), items)
 }
 
 fn is_for_verifying(jwk: &Value) -> bool {

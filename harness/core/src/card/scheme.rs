@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::member::{Member, brief};
 use super::shape::{self, Field};
-use super::{CardError, items, members, text};
+use super::{CardError, is_unset, items, members, text};
 use crate::source::keywords;
 
 /// Schemes that a caller must use together, each with the scopes that it needs. An empty one admits anybody.
@@ -191,11 +191,4 @@ pub(super) fn from_authentication(authentication: &Value) -> (IndexMap<String, S
     let schemes: IndexMap<_, _> = items(&authentication["schemes"]).iter().map(text).filter_map(read).collect();
     let requirements = schemes.keys().map(|name| Requirement::from([(name.clone(), Vec::new())])).collect();
     (schemes, requirements)
-}
-
-/// Whether a list or a map is absent or empty.
-pub(super) fn is_unset(value: &Value) -> bool {
-    value.is_null()
-        || value.as_array().is_some_and(Vec::is_empty)
-        || value.as_object().is_some_and(|map| map.is_empty())
 }

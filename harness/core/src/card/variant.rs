@@ -8,7 +8,8 @@ use std::fmt;
 use serde_json::{Map, Value, json};
 
 use super::canonical::{covered, jcs};
-use super::member::Member;
+use super::is_unset;
+use super::member::{MAX_NAMED, Member};
 use super::shape::{self, Kind};
 use super::upgrade::upgrade;
 
@@ -27,16 +28,18 @@ pub enum Variant {
 
 /// A variant's payload for one card.
 #[derive(Debug)]
-pub(super) struct Form {
-    pub(super) payload: String,
-    /// The members that the specification's payload covers and this one does not.
-    pub(super) unsigned: Vec<String>,
+pub struct Form {
+    /// What would be signed.
+    pub payload: String,
+    /// The members that the specification's payload covers and this one does not, up to a hundred.
+    pub unsigned: Vec<String>,
 }
 
 impl Variant {
     pub(super) const ALL: [Self; 4] = [Self::Python, Self::JavaScript, Self::JavaScriptTyped, Self::Verbatim];
 
-    pub(super) fn form(self, card: &Value) -> Form {
+    /// What this variant makes of `card`.
+    pub fn form(self, card: &Value) -> Form {
         let mut card = if self == Self::Verbatim { card.clone() } else { covered(card) };
         match (self, &mut card) {
             (Self::Verbatim, Value::Object(members)) => {
@@ -70,13 +73,19 @@ struct Sdk {
 }
 
 impl Sdk {
+    fn note(&mut self, member: &Member<'_>) {
+        if self.unsigned.len() < MAX_NAMED {
+            self.unsigned.push(member.to_string());
+        }
+    }
+
     /// What is left of `value`. Where nothing is, `member` is noted in place of all that was inside it.
     fn keep(&mut self, member: &Member<'_>, value: &Value, kind: Kind) -> Option<Value> {
         let noted = self.unsigned.len();
         let kept = match value {
             Value::Null => None,
             _ if kind.expected_for(value).is_some() => {
-                self.unsigned.push(member.to_string());
+                self.note(member);
                 self.coerce(value, kind)
             }
             Value::Array(items) => {
@@ -86,10 +95,10 @@ impl Sdk {
             Value::Object(members) => Some(self.keep_members(member, members, kind).into()),
             scalar => Some(scalar.clone()),
         };
-        let kept = kept.filter(|kept: &Value| kept != "" && !super::scheme::is_unset(kept));
+        let kept = kept.filter(|kept: &Value| kept != "" && !is_unset(kept));
         if kept.is_none() && !matches!(member, Member::Card) {
             self.unsigned.truncate(noted);
-            self.unsigned.push(member.to_string());
+            self.note(member);
         }
         kept
     }
@@ -100,7 +109,7 @@ impl Sdk {
             let member = object.named(name);
             match self.slot(name, members, kind) {
                 Some(slot) => kept.extend(self.keep(&member, value, kind.member(slot)).map(|it| (slot.to_owned(), it))),
-                None => self.unsigned.push(member.to_string()),
+                None => self.note(member),
             }
         }
         kept

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::canonical::rounded_member;
+use super::canonical::{ROUNDED, rounded_member};
 use super::jws::Signature;
-use super::member::brief;
+use super::member::{brief, listed};
 use super::public_key::Key;
 use super::{Card, Generation, KeySet, Variant, canonical, items};
 
@@ -120,7 +120,6 @@ fn why_no_claim(signatures: &[Result<Signature<'_>, &'static str>]) -> Rejection
 
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const NAMED: usize = 20;
         match self {
             Self::Unsigned => f.write_str("the card is not signed"),
             Self::Malformed { index, problem } => write!(f, "`signatures[{index}]` {problem}"),
@@ -133,14 +132,10 @@ impl fmt::Display for Rejection {
             Self::Variant { variants, unsigned } => {
                 let variants: Vec<String> = variants.iter().map(Variant::to_string).collect();
                 write!(f, "the signature holds only over {}, not that of A2A 8.4.1", variants.join(" or "))?;
-                match unsigned.split_at(unsigned.len().min(NAMED)) {
-                    ([], _) => Ok(()),
-                    (named, []) => write!(f, "; left unsigned: `{}`", named.join("`, `")),
-                    (named, rest) => write!(f, "; left unsigned: `{}` and {} more", named.join("`, `"), rest.len()),
-                }
+                if unsigned.is_empty() { Ok(()) } else { write!(f, "; left unsigned: {}", listed(unsigned)) }
             }
             Self::Rounded { member } => {
-                write!(f, "`{member}` has more digits than RFC 8785 signs; write it as a string")
+                write!(f, "`{member}` {ROUNDED}")
             }
         }
     }

@@ -32,7 +32,7 @@ fn is_endpoint(member: &Member<'_>) -> bool {
     match member {
         Member::Named(Member::Card, "url") => true,
         Member::Named(Member::Item(Member::Named(Member::Card, list), _), "url") => list.ends_with("Interfaces"),
-        _ => member.name().ends_with("Url") && member.to_string().starts_with("securitySchemes."),
+        _ => member.name().ends_with("Url") && member.is_within("securitySchemes"),
     }
 }
 

@@ -7,9 +7,11 @@ mod secrets;
 mod signatures;
 mod text;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Card;
+use super::member::MAX_NAMED;
 use crate::Level;
 use crate::source::keywords;
 
@@ -53,22 +55,24 @@ impl fmt::Display for Finding {
 }
 
 #[derive(Default)]
-struct Findings(Vec<Finding>);
+struct Findings(BTreeMap<Topic, Vec<Finding>>);
 
 impl Findings {
     fn add(&mut self, topic: Topic, level: Level, member: impl fmt::Display, message: impl Into<String>) {
-        self.0.push(Finding { topic, level, member: member.to_string(), message: message.into() });
+        let found = self.0.entry(topic).or_default();
+        if found.len() < MAX_NAMED {
+            found.push(Finding { topic, level, member: member.to_string(), message: message.into() });
+        }
     }
 }
 
 impl Card {
-    /// Everything that is wrong with the card, by topic.
+    /// What is wrong with the card: up to a hundred findings on each topic.
     pub fn lint(&self) -> Vec<Finding> {
         let mut findings = Findings::default();
         for lint in [fields::lint, schemes::lint, text::lint, secrets::lint, addresses::lint, signatures::lint] {
             lint(self, &mut findings);
         }
-        findings.0.sort_by_key(|finding| finding.topic);
-        findings.0
+        findings.0.into_values().flatten().collect()
     }
 }

@@ -57,10 +57,10 @@ pub(super) fn lint(card: &Card, findings: &mut Findings) {
             _ => {}
         }
     }
-    undefined(card, &Member::Card, &card.json, &card.requirements, findings);
+    requirements(card, &Member::Card, &card.json, &card.requirements, findings);
     let skills = Member::Card.named("skills");
     for (index, (skill, json)) in card.skills.iter().zip(items(&card.json["skills"])).enumerate() {
-        undefined(card, &skills.item(index), json, &skill.requirements, findings);
+        requirements(card, &skills.item(index), json, &skill.requirements, findings);
     }
 }
 
@@ -75,10 +75,10 @@ fn oddness(header: &str) -> Option<&'static str> {
     is_reserved.then_some("a header that has a meaning of its own")
 }
 
-/// Reports the names in the requirements of `owner`, a card or a skill, that no scheme has.
-fn undefined(card: &Card, owner: &Member<'_>, json: &Value, requirements: &[Requirement], findings: &mut Findings) {
+/// Checks the requirements of `owner`, a card or a skill, as they are written and as they were read.
+fn requirements(card: &Card, owner: &Member<'_>, json: &Value, read: &[Requirement], findings: &mut Findings) {
     let list = owner.named(scheme::requirements_member(json));
-    for (index, requirement) in requirements.iter().enumerate() {
+    for (index, requirement) in read.iter().enumerate() {
         for name in requirement.keys().filter(|name| !card.schemes.contains_key(*name)) {
             let message = format!("names `{}`, which is not in `securitySchemes`", brief(name));
             findings.add(Topic::Fields, Level::Must, list.item(index), message);

@@ -44,12 +44,13 @@ fn credential(name: &str, value: &Value) -> Option<&'static str> {
     } else if is_named_secret(name, text) || words.iter().any(is_key) || words.windows(2).any(is_bearer) {
         Some("a credential")
     } else {
-        words
-            .iter()
-            .filter_map(|word| Jws::parse(word))
-            .any(|jws| jws.claims["sub"].is_string() && jws.claims["exp"].is_number())
-            .then_some("a token")
+        words.iter().filter_map(|word| Jws::parse(word)).any(is_token).then_some("a token")
     }
+}
+
+/// Whether `jws` lets its holder in, as opposed to a signed statement about the agent, which is meant to be public.
+fn is_token(jws: Jws<'_>) -> bool {
+    jws.is_access_token() || jws.claims["aud"].is_string() && jws.claims["exp"].is_number()
 }
 
 fn is_named_secret(name: &str, value: &str) -> bool {
