@@ -109,7 +109,7 @@ impl Sdk {
             let member = object.named(name);
             match self.slot(name, members, kind) {
                 Some(slot) => kept.extend(self.keep(&member, value, kind.member(slot)).map(|it| (slot.to_owned(), it))),
-                None => self.note(member),
+                None => self.note(&member),
             }
         }
         kept
