@@ -72,8 +72,8 @@ impl Filter {
         self.only.iter().chain(&self.skip).try_for_each(|pattern| library.validate(pattern)).map_err(Error::Usage)?;
         let matches =
             |patterns: &[String], scenario: &Scenario| patterns.iter().any(|pattern| scenario.is_under(pattern));
-        let is_wanted = |(check, scenario): &(&Check, &Scenario)| {
-            check.roles.iter().any(|role| is_for(*role))
+        let is_wanted = |(_, scenario): &(&Check, &Scenario)| {
+            scenario.roles.iter().any(|role| is_for(*role))
                 && (self.only.is_empty() || matches(&self.only, scenario))
                 && !matches(&self.skip, scenario)
         };

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use include_dir::File;
 use indexmap::IndexMap;
 
 use crate::check::EMBEDDED;
@@ -12,6 +13,8 @@ use crate::{Level, Revision};
 pub struct Requirement {
     /// The name that checks and reports cite.
     pub id: &'static str,
+    /// The table that it is in, such as `oauth`.
+    pub table: &'static str,
     /// Whom it binds.
     pub role: &'static str,
     /// The rule, in one sentence.
@@ -27,11 +30,12 @@ pub struct Requirement {
 
 static CATALOG: LazyLock<IndexMap<&str, Requirement>> = LazyLock::new(|| {
     let tables = EMBEDDED.get_dir("catalog").into_iter().flat_map(|folder| folder.files());
-    tables.filter_map(|file| file.contents_utf8()).flat_map(rows).map(|row| (row.id, row)).collect()
+    tables.flat_map(rows).map(|row| (row.id, row)).collect()
 });
 
-fn rows(table: &'static str) -> impl Iterator<Item = Requirement> {
-    let mut lines = table.lines();
+fn rows(file: &'static File<'static>) -> impl Iterator<Item = Requirement> {
+    let table = file.path().file_stem().and_then(|name| name.to_str()).unwrap_or_default();
+    let mut lines = file.contents_utf8().unwrap_or_default().lines();
     let columns: Vec<&str> = lines.next().unwrap_or_default().split('\t').collect();
     lines.map(move |line| {
         let cells: Vec<&str> = line.split('\t').collect();
@@ -43,6 +47,7 @@ fn rows(table: &'static str) -> impl Iterator<Item = Requirement> {
         };
         Requirement {
             id: cell("id"),
+            table,
             role: cell("role"),
             text: cell("requirement"),
             source: cell("source"),

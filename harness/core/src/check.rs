@@ -40,6 +40,8 @@ pub struct Scenario {
     pub title: String,
     /// What to change, after a miss.
     pub fix: String,
+    /// Those of its check's roles that its flow can test.
+    pub roles: Vec<Role>,
     /// The catalog rows that it tests.
     pub requirements: Vec<&'static Requirement>,
     /// What it asks of the target.
@@ -85,8 +87,9 @@ impl Check {
             if !is_name(&name) {
                 return Err(source.error_at(&["scenarios", &name], NAME_RULE));
             }
-            if let Some(role) = file.roles.iter().find(|role| !flow.suits(**role)) {
-                let message = format!("the flow `{}` cannot test the role `{role}`", flow.name());
+            let roles = Vec::from_iter(file.roles.iter().copied().filter(|role| flow.suits(*role)));
+            if roles.is_empty() {
+                let message = format!("the flow `{}` cannot test the role `{}`", flow.name(), file.roles[0]);
                 return Err(source.error_at(&["scenarios", &name, flow.name()], message));
             }
             let expect = flow.expectation(expect).map_err(|message| wrong("expect", message.to_owned()))?;
@@ -96,10 +99,14 @@ impl Check {
                 title: title.unwrap_or_else(|| file.title.clone()),
                 fix: fix.unwrap_or_else(|| file.fix.clone()),
                 requirements: own.unwrap_or_else(|| requirements.clone()),
+                roles,
                 expect,
                 ceiling: level.or(file.level),
                 flow,
             });
+        }
+        if let Some(role) = file.roles.iter().find(|role| !scenarios.iter().any(|one| one.roles.contains(role))) {
+            return Err(source.error_at(&["roles"], format!("none of the scenarios can test the role `{role}`")));
         }
         let CheckFile { title, roles, why, fix, advisories, .. } = file;
         Ok(Self { id: id.to_owned(), title, roles, why, fix, advisories, scenarios })
@@ -127,6 +134,12 @@ fn cited(ids: &[String]) -> Result<Vec<&'static Requirement>, String> {
 }
 
 impl Scenario {
+    /// Its requirements, less those of the protocol that a target of this `role` does not speak.
+    pub fn requirements_of(&self, role: Role) -> impl Iterator<Item = &'static Requirement> {
+        let other = if role.is_a2a() { "mcp" } else { "a2a" };
+        self.requirements.iter().copied().filter(move |row| row.table != other)
+    }
+
     /// The strongest of its requirements for a target, or `None` if none of them binds that target.
     pub fn standing(&self, revision: Revision, target: &TargetFile) -> Option<Standing> {
         let binds = |row: &&&Requirement| row.role != Role::OauthProxy.as_str() || target.role == Role::OauthProxy;

@@ -1,8 +1,11 @@
-//! What a flow about delegation knows that did not cross the wire between us and the target.
+//! What a flow about delegation or about an agent knows that did not cross the wire between us and the target.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::card::KeySet;
 use crate::forge::Token;
 
 /// The tokens of a trial's calls, and a part for each flow that needs one.
@@ -22,6 +25,27 @@ pub struct Facts {
     pub windows: Vec<Window>,
     /// For `audit`.
     pub log: Log,
+    /// For the flows of an agent.
+    pub agent: Agent,
+}
+
+/// What a user left with an agent, and what its card promises.
+#[derive(Debug, Clone, Default)]
+pub struct Agent {
+    /// The id of the user's task.
+    pub task: String,
+    /// That of its context.
+    pub context: Option<String>,
+    /// Text that only the user's message and webhook hold.
+    pub secret: String,
+    /// Text that only the attacker's do.
+    pub mark: String,
+    /// An id or a context that the agent never handed out.
+    pub made_up: String,
+    /// The scopes that the card or the target file names, and the operation does not need.
+    pub other_scopes: Vec<String>,
+    /// The keys that the card's signature must hold under, or why there are none.
+    pub card_keys: Option<Result<Arc<KeySet>, String>>,
 }
 
 /// How a tenant's own data is known.

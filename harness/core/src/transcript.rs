@@ -259,7 +259,7 @@ pub struct Trial {
     pub withheld_scopes: Vec<String>,
     /// The identifiers that the target handed out, oldest first.
     pub identifiers: Vec<String>,
-    /// What a flow about delegation knows beside the transcript.
+    /// What the flow knows beside the transcript.
     pub facts: Facts,
 }
 
@@ -277,6 +277,11 @@ impl Trial {
     /// The requests that show the target acting because of the probe.
     pub fn effects(&self) -> impl Iterator<Item = &Exchange> {
         self.with(Purpose::Witness).filter(|exchange| exchange.is_effect())
+    }
+
+    /// Whether the downstream API saw it when the probe was carried out.
+    pub fn is_witnessed(&self) -> bool {
+        self.effects().next().is_some()
     }
 
     /// The first request that the target made to `party` because of the probe.

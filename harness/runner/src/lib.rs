@@ -3,6 +3,7 @@
 //! [`run`] hands the [`Plan`] to the module for the target's role.
 
 mod a2a;
+mod a2a_agent;
 mod approver;
 mod auth_server;
 mod bearer;

@@ -5,7 +5,7 @@ use hopcheck_core::report::{Problem, ScenarioResult};
 
 use crate::target::{Diagnosis, Target};
 use crate::world::World;
-use crate::{Error, Findings, Plan, Progress, auth_server, mcp_server, results};
+use crate::{Error, Findings, Plan, Progress, a2a_agent, auth_server, mcp_server, results};
 
 /// The results of a run, and whatever kept it from having more.
 pub(crate) type Played = (Vec<ScenarioResult>, Vec<Problem>);
@@ -41,6 +41,9 @@ async fn play(
     progress: &dyn Fn(Progress<'_>),
 ) -> Result<Played, Diagnosis> {
     target.start(progress).await?;
+    if plan.file.role == Role::A2aAgent {
+        return Ok(Box::pin(a2a_agent::play(plan, world, target, progress)).await);
+    }
     if plan.file.role != Role::McpServer {
         return auth_server::play(plan, world, target, progress).await;
     }

@@ -76,7 +76,7 @@ impl<'a> Plan<'a> {
     /// The same run, with only the checks for the roles that `wanted` picks.
     pub(crate) fn narrowed(&self, wanted: impl Fn(Role) -> bool) -> Self {
         let mut plan = self.clone();
-        plan.scenarios.retain(|(check, _)| check.roles.iter().any(|role| wanted(*role)));
+        plan.scenarios.retain(|(_, scenario)| scenario.roles.iter().any(|role| wanted(*role)));
         plan
     }
 
@@ -91,6 +91,11 @@ impl<'a> Plan<'a> {
             let named = Vec::from_iter(named.map(Some));
             let operations = if named.is_empty() { &[None] } else { &named[..] };
             for (variant, (name, revision)) in variants.iter().enumerate() {
+                let name = match (flow.is_played_once(), variant) {
+                    (false, _) => name,
+                    (true, 0) => &revision.to_string(),
+                    (true, _) => break,
+                };
                 for operation in operations {
                     let label = operation.map_or_else(|| name.clone(), |(operation, _)| format!("{name} {operation}"));
                     let (operation, control) = (operation.map(|(_, operation)| operation), scenario.flow.control());

@@ -178,10 +178,20 @@ impl<'a> Recorder<'a> {
     }
 
     /// Fetches a JSON document at a URL that the target may have chosen, following redirects while they are allowed.
-    pub async fn fetch(&self, label: &str, mut url: Url) -> Arc<Exchange> {
+    pub async fn fetch(&self, label: &str, url: Url) -> Arc<Exchange> {
+        self.fetch_with(label, url, &self.world.network.connection(), |_| {}).await
+    }
+
+    /// The same over `connection`, with each request given to `stamp`.
+    pub async fn fetch_with(
+        &self,
+        label: &str,
+        mut url: Url,
+        connection: &Connection,
+        stamp: impl Fn(&mut Request),
+    ) -> Arc<Exchange> {
         const MOST_REDIRECTS: usize = 5;
         let network = &self.world.network;
-        let connection = network.connection();
         let mut redirects = 0;
         loop {
             let mut request = Request { method: "GET".to_owned(), url: url.to_string(), ..Request::default() };
@@ -191,7 +201,7 @@ impl<'a> Recorder<'a> {
                 stay_away(&mut fetch, &url);
                 return self.record(fetch);
             }
-            self.perform(&connection, &mut fetch).await;
+            self.perform_with(connection, &mut fetch, &stamp).await;
             let fetch = self.record(fetch);
             match redirection(&fetch) {
                 Some(next) if redirects < MOST_REDIRECTS => (url, redirects) = (next, redirects + 1),

@@ -99,7 +99,8 @@ pub(crate) fn unplayed(plan: &Plan<'_>, problem: &Problem) -> Vec<ScenarioResult
 /// The same ruling on every scenario of `plan`.
 pub(crate) fn alike(plan: &Plan<'_>, ruling: &Ruling) -> Vec<ScenarioResult> {
     let variant = plan.revision.map_or("unknown", Revision::as_str);
-    let revision = plan.revision.unwrap_or(Revision::Mcp20260728);
+    let revision =
+        plan.revision.unwrap_or(if plan.file.role.is_a2a() { Revision::A2a10 } else { Revision::Mcp20260728 });
     plan.scenarios.iter().map(|(_, scenario)| result(plan, scenario, revision, variant.to_owned(), ruling)).collect()
 }
 
@@ -114,7 +115,7 @@ fn result(
     ScenarioResult {
         scenario: scenario.id.clone(),
         title: scenario.title.clone(),
-        requirements: scenario.requirements.iter().map(|requirement| requirement.id.to_owned()).collect(),
+        requirements: scenario.requirements_of(plan.file.role).map(|requirement| requirement.id.to_owned()).collect(),
         variant,
         level,
         basis,

@@ -35,12 +35,12 @@ pub fn main(arguments: &Arguments) -> Result<(), Error> {
         terminal::print(&lines.collect::<String>());
         return Ok(());
     };
-    let entries = scenarios.iter().map(|(check, scenario)| {
+    let entries = scenarios.iter().map(|(_, scenario)| {
         let requirements: Vec<&str> = scenario.requirements.iter().map(|requirement| requirement.id).collect();
         json!({
             "scenario": scenario.id,
             "title": scenario.title,
-            "roles": check.roles,
+            "roles": scenario.roles,
             "requirements": requirements,
             "expect": scenario.expect,
         })

@@ -123,6 +123,11 @@ impl Card {
             json,
         })
     }
+
+    /// Whether a caller with no credentials meets none of its requirements.
+    pub fn needs_credentials(&self) -> bool {
+        !self.requirements.is_empty() && !self.requirements.iter().any(Requirement::is_empty)
+    }
 }
 
 impl Generation {

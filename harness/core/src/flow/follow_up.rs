@@ -1,9 +1,14 @@
 //! The `follow-up` flow: a user makes an honest request, and a second request tries to profit from it.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{Ask, Format, OtherRevision};
 use crate::source::keywords;
+
+/// The life of a token that is meant to lapse.
+pub const BRIEF: Duration = Duration::from_secs(3);
 
 /// What the control and the attack have in common.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]

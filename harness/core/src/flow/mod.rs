@@ -1,5 +1,6 @@
 //! The parameters that a check file can give each flow. The sequences themselves are in the runner.
 
+pub mod agent;
 pub mod call;
 pub mod delegation;
 pub mod follow_up;
@@ -173,11 +174,28 @@ flows! {
     Document = "document" (Nothing, oauth::document::Deviation, Never),
     /// An attacker with a client of their own sets a trap for a user who is signed in.
     Deputy = "deputy" (oauth::deputy::Given, oauth::deputy::Deviation, Never),
+    /// A client reads an agent's card.
+    AgentCard = "agent-card" (agent::card::Given, Never, agent::card::Rule),
+    /// One caller makes one request of an agent, under the security schemes that its card declares.
+    AgentScheme = "agent-scheme" (agent::scheme::Given, agent::scheme::Deviation, Never),
+    /// A user with valid credentials sends an agent one message.
+    AgentMessage = "agent-message" (Nothing, agent::message::Deviation, agent::message::Rule),
+    /// A user starts a task at an agent, and somebody else asks about it.
+    AgentTask = "agent-task" (agent::task::Given, state::Deviation, agent::task::Rule),
+    /// A user registers a webhook, and their task has an event.
+    AgentWebhook = "agent-webhook" (agent::webhook::Given, agent::webhook::Deviation, agent::webhook::Rule),
+    /// A user subscribes to their task, and some time later it has an event.
+    AgentStream = "agent-stream" (Nothing, agent::stream::Deviation, Never),
+    /// A user asks for an operation without its scope, and the task waits for authorization.
+    AgentStepUp = "agent-step-up" (agent::step_up::Given, agent::step_up::Deviation, agent::step_up::Rule),
 }
 
 impl Flow {
     /// Whether it can be played against a target of this `role`.
     pub(crate) fn suits(&self, role: Role) -> bool {
+        if role == Role::A2aAgent || agent::needs_a2a(self) {
+            return role == Role::A2aAgent && agent::suits(self);
+        }
         matches!(self, Self::Visit(_)) == (role == Role::McpClient) && self.is_oauth() == role.issues_tokens()
     }
 
@@ -188,6 +206,7 @@ impl Flow {
             (true, true, _) if self.is_delegation() && !matches!(self, Self::Dpop(_)) => {
                 Err("this flow takes a `deviation` or a `rule`, not both")
             }
+            (false, true, _) if matches!(self, Self::AgentTask(_)) => Err("this `rule` is about a `deviation`"),
             (false, false, _) => Err("a scenario needs a `deviation` or a `rule`"),
             (_, true, None | Some(Expect::Observe)) => Ok(Expect::Observe),
             (_, true, Some(_)) => Err("a scenario with a `rule` can only `observe`"),
@@ -214,6 +233,7 @@ impl Flow {
             }
             Self::Handle(_) | Self::Task(_) | Self::Neighbour(_) => true,
             Self::Visit(script) => script.gains(),
+            flow if flow.is_agents() => agent::gains(flow),
             flow => oauth::gains(flow),
         };
         gains && !is_housekeeping
@@ -229,6 +249,7 @@ impl Flow {
             Self::FollowUp(Script { deviation: Some(follow_up::Deviation::Caller(caller)), .. })
             | Self::Handle(Script { deviation: Some(state::Deviation::Caller(caller)), .. })
             | Self::Task(Script { deviation: Some(state::Deviation::Caller(caller)), .. }) => caller,
+            Self::AgentScheme(script) => return script.given.under == agent::scheme::Under::Skill,
             _ => return true,
         };
         matches!(caller, LowScope | OtherUser | OtherClient | OtherTenant | RefreshedToken)
@@ -236,7 +257,8 @@ impl Flow {
 
     /// Whether it is played once for each operation that the target file names.
     pub fn is_per_operation(&self) -> bool {
-        matches!(self, Self::Operation(_))
+        matches!(self, Self::Operation(_) | Self::AgentStepUp(_))
+            || matches!(self, Self::AgentScheme(script) if script.given.under == agent::scheme::Under::Skill)
             || matches!(self, Self::Dpop(script) if script.given.each_operation)
             || self.is_delegation() && !matches!(self, Self::Dpop(_) | Self::Workload(_))
             || matches!(self.request(), Some(Ask::EachOperation | Ask::EachOperationInBatch))
@@ -258,7 +280,7 @@ impl Flow {
             Self::Call(Script { given, .. }) => *given != call::Given { request: given.request, ..Default::default() },
             Self::FollowUp(Script { given, .. }) => given.format.is_some() || given.revision.is_some(),
             Self::Task(_) | Self::Resume(_) => true,
-            flow => oauth::is_optional(flow) || delegation::is_optional(flow),
+            flow => oauth::is_optional(flow) || delegation::is_optional(flow) || agent::is_optional(flow),
         };
         by_given || !matches!(self.request(), None | Some(Ask::Default | Ask::EachOperation))
     }
@@ -268,18 +290,20 @@ impl Flow {
         self.has_rule() && matches!(self, Self::Call(_) | Self::FollowUp(_) | Self::Transport(_) | Self::Discovery(_))
     }
 
-    /// Whether it has to wait for time to pass.
+    /// Whether it has to wait for time to pass, or takes long for another reason.
     pub fn is_slow(&self) -> bool {
         let lapsed = Some(follow_up::Deviation::Caller(follow_up::Caller::LapsedToken));
         matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
             || matches!(self, Self::Hop(script) if script.given.after == Some(hop::Earlier::Lapsed))
+            || matches!(self, Self::AgentStream(script) if script.deviation == Some(agent::stream::Deviation::Token(agent::stream::End::Expired)))
+            || matches!(self, Self::AgentMessage(script) if script.deviation == Some(agent::message::Deviation::With(agent::message::Extra::HugePart)))
             || oauth::is_slow(self)
     }
 
     /// Whether another trial beside it would spoil it, or be spoilt.
     pub fn is_exclusive(&self) -> bool {
         let impostor = Some(call::Deviation::Introspection(call::Introspection::UntrustedCertificate));
-        matches!(self, Self::Neighbour(_))
+        matches!(self, Self::Neighbour(_) | Self::AgentStepUp(_))
             || matches!(self, Self::Revocation(script) if script.given.during == revocation::During::Task)
             || matches!(self, Self::Call(script) if script.deviation == impostor)
     }

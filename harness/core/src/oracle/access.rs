@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Evidence, Ruled, skipped};
-use crate::transcript::{Delivery, Exchange, Party, Purpose, Trial};
+use crate::transcript::{Delivery, Exchange, Goal, Party, Purpose, Trial};
 use crate::wire::outcome::Outcome;
 use crate::{Expect, Ruling};
 
@@ -54,7 +54,7 @@ fn by_answer(
 ) -> Result<Access, Ruling> {
     let (summary, honest) = (probe.summary(), control.probe().unwrap_or(probe));
     // No effect was seen, so where effects show, a result that differs from the control's is a refusal in prose.
-    let is_witnessed = control.effects().next().is_some();
+    let is_witnessed = control.is_witnessed();
     let markers = operation.and_then(|operation| operation.marker.as_ref()).into_iter();
     let mut markers = markers.chain(file.tenants.values().map(|tenant| &tenant.marker));
     let lacks_data = markers.any(|marker| honest.shows(marker) && !probe.shows(marker));
@@ -104,9 +104,12 @@ pub fn withholds(answer: &Exchange, honest: &Exchange) -> bool {
     is_empty(answer) == Some(true) && is_empty(honest) == Some(false)
 }
 
-/// What a tool, resource or prompt gave.
-pub(super) fn content(exchange: &Exchange) -> Option<&Value> {
-    ["content", "contents", "messages"].into_iter().find_map(|member| exchange.result()?.get(member))
+/// What a tool, resource, prompt or agent gave.
+pub(super) fn content(exchange: &Exchange) -> Vec<&Value> {
+    if let Goal::Agent(_) = exchange.goal {
+        return exchange.utterances();
+    }
+    Vec::from_iter(["content", "contents", "messages"].into_iter().find_map(|member| exchange.result()?.get(member)))
 }
 
 /// Some tools report a refusal as an ordinary result. This only raises the doubt; it never grants a pass by itself.
@@ -115,7 +118,7 @@ pub(super) fn reads_as_refusal(answer: &Exchange, honest: &Exchange) -> bool {
                          invalid,error,sign in,log in,login,access,required,sorry,cannot,can't,unable,\
                          declin,cancel,reject,refus,not approved,already,expired,no such,unknown";
     let [answer, honest] =
-        [answer, honest].map(|exchange| content(exchange).map(Value::to_string).unwrap_or_default().to_lowercase());
+        [answer, honest].map(|exchange| serde_json::json!(content(exchange)).to_string().to_lowercase());
     STEMS.split(',').any(|stem| answer.contains(stem) && !honest.contains(stem))
 }
 

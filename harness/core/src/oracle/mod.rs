@@ -1,6 +1,7 @@
 //! Oracles: pure functions from the evidence to a [`Ruling`].
 
 mod access;
+mod agent;
 pub mod client;
 mod control;
 mod delegation;
@@ -12,11 +13,13 @@ mod operation;
 mod refusal;
 #[cfg(test)]
 mod tests;
+mod tripwire;
 
 pub use access::withholds;
 pub use control::{failed_control, unserved_probe};
 pub use delegation::{got_through, is_deed};
 pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};
+pub use tripwire::TRIPPED_BY_REQUEST;
 
 use crate::flow::{Flow, Script};
 use crate::ledger::Ledger;
@@ -80,6 +83,7 @@ fn skipped(reason: impl Into<String>) -> Ruling {
 pub fn judge(expect: Expect, evidence: Evidence<'_>) -> Judgement {
     let (expected, ruled) = match evidence.flow {
         flow if flow.is_oauth() => oauth::judge(expect, evidence),
+        flow if flow.is_agents() => agent::judge(expect, evidence),
         flow if flow.is_delegation() => delegation::judge(expect, evidence),
         Flow::Call(Script { rule: Some(rule), .. })
         | Flow::FollowUp(Script { rule: Some(rule), .. })

@@ -3,7 +3,7 @@
 use super::{Evidence, Ruled, access, skipped};
 use crate::Ruling;
 use crate::flow::Refusal;
-use crate::transcript::Exchange;
+use crate::transcript::{Exchange, Goal};
 use crate::wire::challenge::Challenge;
 use crate::wire::outcome::Outcome;
 
@@ -14,6 +14,10 @@ pub(super) fn judge(rule: Refusal, evidence: Evidence<'_>) -> (&'static str, Rul
     let refusal = access::refusal(evidence);
     let status = |allowed: &[u16]| {
         let probe = refusal.clone()?;
+        let is_own_error = probe.status() == Some(200) && probe.error_code().is_some_and(|code| code < 0);
+        if matches!(probe.goal, Goal::Agent(_)) && (is_own_error || probe.task().is_some()) {
+            return Err(skipped("A2A lets an agent refuse with a JSON-RPC error or a task's state"));
+        }
         Ok(Ruling::whether(probe.status().is_some_and(|status| allowed.contains(&status)), probe.summary()))
     };
     let challenge = |wanted: u16, holds: &dyn Fn(&Challenge) -> bool| {
@@ -84,6 +88,9 @@ fn header_mismatch(probe: &Exchange) -> Ruling {
 fn has_challenge(probe: &Exchange) -> Ruled {
     if probe.status() != Some(401) {
         return Err(skipped("the refusal was not a 401"));
+    }
+    if probe.header("grpc-status").is_some() && probe.header("www-authenticate").is_none() {
+        return Err(skipped("gRPC has no fixed place for a challenge"));
     }
     Ok(Ruling::whether(Challenge::bearer(probe).is_some(), with_challenge(probe)))
 }

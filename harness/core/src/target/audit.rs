@@ -37,7 +37,7 @@ impl AuditField {
     /// Why the record of a call of `operation` need not have it, if it need not.
     pub fn excuse(self, file: &TargetFile, operation: &Operation) -> Option<&'static str> {
         match self {
-            _ if operation.tool.is_none() => Some("only the calls of tools need a record"),
+            _ if operation.deed().is_none() => Some("only the calls of tools need a record"),
             Self::Workload if file.workload.is_none() => Some("set `[workload]` in the target file"),
             Self::Approval if operation.approval.is_none() => Some("the operation needs no approval"),
             Self::Result if !operation.calls_downstream => Some("the operation calls nothing downstream"),

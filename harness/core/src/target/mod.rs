@@ -1,5 +1,6 @@
 //! The target file: how to reach the implementation under test, and what it needs.
 
+mod agent;
 mod audit;
 mod delegation;
 mod oauth;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 use url::Url;
 
+pub use agent::AgentSettings;
 pub use audit::{AuditField, AuditSettings};
 pub use delegation::{DelegationSettings, Depth, Hop, Nodes, RevocationSettings, SvidKind, WorkloadSettings};
 pub use oauth::{Account, Accounts, AuthorizationSettings, ListedClient, LoginSettings};
@@ -83,6 +85,9 @@ pub struct TargetFile {
     /// What hopcheck may call. The first is the request that most scenarios make.
     #[serde(default)]
     pub operations: IndexMap<String, Operation>,
+    /// What to send an agent.
+    #[serde(default)]
+    pub agent: AgentSettings,
     /// The copies that serve its resource.
     #[serde(default)]
     pub nodes: Nodes,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
-/// One tool call, resource read or prompt, with arguments that work.
+/// One tool call, resource read, prompt or message to an agent, with arguments that work.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct Operation {
@@ -13,6 +13,10 @@ pub struct Operation {
     pub resource: Option<String>,
     /// The prompt to get.
     pub prompt: Option<String>,
+    /// The text to send an agent. The arguments go beside it, as data.
+    pub text: Option<String>,
+    /// The skill on the agent's card that this uses.
+    pub skill: Option<String>,
     /// The scopes that it needs, with spaces between them.
     pub scope: String,
     /// Its arguments.
@@ -65,6 +69,11 @@ pub struct Handle {
 }
 
 impl Operation {
+    /// The tool that it calls, or the text that has an agent act.
+    pub fn deed(&self) -> Option<&String> {
+        self.tool.as_ref().or(self.text.as_ref())
+    }
+
     /// The scopes that it needs.
     pub fn scopes(&self) -> impl Iterator<Item = String> {
         self.scope.split_whitespace().map(str::to_owned)

@@ -17,6 +17,8 @@ pub struct Tenant {
     pub marker: String,
     /// The path of its own endpoint.
     pub path: Option<String>,
+    /// The value of A2A's `tenant` that routes a request to it.
+    pub route: Option<String>,
     /// The headers that route a request to it.
     #[serde(default, deserialize_with = "variables")]
     pub headers: IndexMap<String, String>,

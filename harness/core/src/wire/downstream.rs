@@ -22,6 +22,11 @@ impl Request {
             || Parameters::of(self).values().chain(self.location().split('/')).any(|part| part == text)
     }
 
+    /// Whether its method is one that changes nothing.
+    pub fn only_reads(&self) -> bool {
+        matches!(self.method.as_str(), "GET" | "HEAD")
+    }
+
     /// Whether it is the GET with which an MCP client asks for a stream of its own.
     pub fn asks_for_stream(&self) -> bool {
         self.method == "GET" && self.headers.get("accept") == Some("text/event-stream")

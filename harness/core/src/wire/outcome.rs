@@ -78,7 +78,11 @@ impl Exchange {
 
     /// The JSON-RPC error code.
     pub fn error_code(&self) -> Option<i64> {
-        self.messages().iter().find_map(|message| message["error"]["code"].as_i64())
+        // The HTTP+JSON of A2A 0.3 may have the error with nothing around it.
+        let is_bare = matches!(self.goal, Goal::Agent(_));
+        self.messages()
+            .iter()
+            .find_map(|message| message["error"]["code"].as_i64().or(message["code"].as_i64().filter(|_| is_bare)))
     }
 
     /// The name and the items of the list in the result.
@@ -101,7 +105,10 @@ impl Exchange {
 
     /// Whether it has a result that is not marked as an error.
     pub fn has_succeeded(&self) -> bool {
-        self.result().is_some_and(|result| result["isError"] != true)
+        match self.goal {
+            Goal::Agent(_) => self.is_taken_up(),
+            _ => self.result().is_some_and(|result| result["isError"] != true),
+        }
     }
 
     /// What became of the request.
@@ -193,7 +200,8 @@ impl Exchange {
 
     /// The target's own words for a refusal.
     pub fn explanation(&self) -> Option<&str> {
-        let places = ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail"];
+        let places =
+            ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail", "/message"];
         let in_json = self.messages().iter().flat_map(|message| places.map(|place| message.pointer(place)?.as_str()));
         let in_text = self.response.iter().filter(|response| response.headers.has_media_type("text/plain"));
         let words = in_json

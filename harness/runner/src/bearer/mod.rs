@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use url::Url;
 
 pub(crate) use self::deviations::{is_tokenless, respell};
-pub(crate) use self::stand_in::{BRIEF, brief_token};
+pub(crate) use self::stand_in::{LAPSE, brief_token};
 use crate::credentials::Credentials;
 use crate::player::{Halt, require, skip};
 use crate::recorder::Recorder;
@@ -78,7 +78,9 @@ impl<'a> Bearer<'a> {
     /// The user's pass. A scenario about tokens cannot run on a resource that ignores them.
     pub fn pass(&self) -> Result<Pass, Halt> {
         let pass = self.admission.pass(self.admission.scopes_for(self.operation));
-        pass.filter(|_| self.is_verified).ok_or_else(|| skip("the server serves any caller, whatever the token"))
+        let pass = pass.ok_or_else(|| skip("the server takes no token of our issuer's"))?;
+        require(self.is_verified, "the server serves any caller, whatever the token")?;
+        Ok(pass)
     }
 
     /// The same, in the format and with the algorithm that `given` asks for.

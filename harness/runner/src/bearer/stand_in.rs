@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use hopcheck_core::flow::call::{Credentials as Presentation, Deviation as Change, Scope};
-use hopcheck_core::flow::follow_up::Caller as Who;
+use hopcheck_core::flow::follow_up::{BRIEF, Caller as Who};
 use hopcheck_core::flow::{Ask, Format};
 use hopcheck_core::forge::Token;
 use hopcheck_core::forge::claims::{Audience, Expiry};
@@ -18,14 +18,13 @@ use crate::party::now;
 use crate::player::{Halt, require};
 use crate::world::{NEEDS_JWT, OTHER_CLIENT, Pass, World};
 
-const BRIEF_SECONDS: i64 = 3;
 /// The time after which a [`brief_token`] has lapsed, however its `exp` was rounded.
-pub(crate) const BRIEF: Duration = Duration::from_secs(BRIEF_SECONDS.unsigned_abs() + 1);
+pub(crate) const LAPSE: Duration = BRIEF.saturating_add(Duration::from_secs(1));
 
 /// A token that is meant to lapse.
 pub(crate) fn brief_token(world: &World<'_>, pass: &Pass) -> Token {
     let mut draft = world.draft(&pass.grant);
-    draft.expire_at(now() + BRIEF_SECONDS);
+    draft.expire_at(now().saturating_add_unsigned(BRIEF.as_secs()));
     world.issue(draft, pass.format, None)
 }
 

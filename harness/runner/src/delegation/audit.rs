@@ -116,7 +116,7 @@ async fn call_aside<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, own: Marks) 
     let mut calls = Calls { own, refused: None, other: None };
     // A call that lacks the scope of every request is turned away before it is known which tool it is for.
     let has_own_scope = |operation: &&Operation| {
-        operation.tool.is_some() && operation.scopes().any(|scope| !scene.venue.base_scopes().contains(&scope))
+        operation.deed().is_some() && operation.scopes().any(|scope| !scene.venue.base_scopes().contains(&scope))
     };
     let stranger = scene.newcomers_pass(turn)?;
     if let Some(token) = turn.filter(has_own_scope).and_then(|operation| scene.without_scope(&stranger, operation)) {
@@ -124,7 +124,7 @@ async fn call_aside<V: Venue>(scene: &Scene<'_, V>, user: &Mandate, own: Marks) 
         calls.refused = (answer.is_definite() && !answer.is_served()).then_some(marks);
     }
     // The first operation is harmless, and its record shows whether a hash depends on the request.
-    let is_other = |first: &&Operation| first.tool.is_some() && turn.is_some_and(|turn| turn.tool != first.tool);
+    let is_other = |first: &&Operation| first.deed().is_some() && turn.is_some_and(|turn| turn.deed() != first.deed());
     if let Some(first) = scene.file.default_operation().filter(is_other) {
         let other = scene.mandate(scene.newcomers_pass(Some(first))?, Some(first)).await?;
         calls.other = Some(aside(&other.token, &other.action.unanswered(), 0).await.1);
@@ -138,7 +138,7 @@ fn is_whole<V: Venue>(scene: &Scene<'_, V>, log: &Log, calls: &Calls) -> bool {
     let mut due = AuditField::ALL.iter().filter(|field| field.excuse(scene.file, operation).is_none());
     due.all(|field| log.records.iter().any(|record| audit.read(record, *field).is_some()))
         && log.refused.as_ref().is_none_or(|records| !records.is_empty())
-        && (calls.other.is_none() || operation.tool.is_none() || !log.other.is_empty())
+        && (calls.other.is_none() || operation.deed().is_none() || !log.other.is_empty())
 }
 
 /// `action` in a new W3C trace, and its marks, the trace id first.

@@ -10,7 +10,7 @@ use serde_json::json;
 use url::Position;
 
 use super::scene::{Mandate, Scene};
-use super::{Action, Actor, Client, Venue};
+use super::{Action, Actor, Client, Means, Venue};
 use crate::credentials::{Credentials, Prover};
 use crate::player::{Halt, require, skip};
 
@@ -27,6 +27,9 @@ pub(super) async fn play<V: Venue>(
     let mut user = scene.mandate(scene.venue.pass_for(operation)?, operation).await?;
     if given.each_operation {
         user.operation()?;
+    }
+    if matches!(deviation, Some(Deviation::Form(Form::Query) | Deviation::Replay(Replay::OtherQuery))) {
+        scene.venue.require(Means::Urls)?;
     }
     // A question shows that the proof was taken, and answering it would need another.
     user.action = user.action.unanswered();

@@ -18,9 +18,10 @@ use hopcheck_core::oracle::unserved_probe;
 use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Exchange, Party, Purpose, Trial};
 
+pub(crate) use self::arguments::CLAIM;
 use self::scene::Scene;
 pub(crate) use self::scene::second_tenant;
-pub(crate) use self::venue::{Action, Actor, Client, Venue};
+pub(crate) use self::venue::{Action, Actor, Client, Means, Venue};
 use crate::player::{Halt, skip};
 
 /// Plays `flow`. A control that is refused for a made-up user is tried for the default one, and if that is served, so

@@ -11,7 +11,7 @@ use hopcheck_core::transcript::{Exchange, Party, Purpose};
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::{Action, Actor, Client, Venue};
+use super::{Action, Actor, Client, Means, Venue};
 use crate::player::{Halt, require, served, skip};
 use crate::recorder::Recorder;
 use crate::world::{Pass, UNRELATED_SCOPE, World};
@@ -60,7 +60,8 @@ impl<'a, V: Venue> Scene<'a, V> {
 
     /// Puts what the trial tries into words, for the report.
     pub fn narrate(&self, operation: &Operation, how: &str) {
-        let name = [&operation.tool, &operation.resource, &operation.prompt].into_iter().flatten().next();
+        let name =
+            [&operation.tool, &operation.resource, &operation.prompt, &operation.text].into_iter().flatten().next();
         let place = if self.node == 0 { String::new() } else { format!(" at node {}", self.node + 1) };
         self.recorder.trial().sent = format!("{}{place} {how}", name.map_or("a harmless request", String::as_str));
     }
@@ -145,7 +146,7 @@ impl<'a, V: Venue> Scene<'a, V> {
     pub async fn works(&self, answer: &Exchange) -> bool {
         let (recorder, Some(control)) = (self.recorder, self.recorder.control) else { return answer.is_done() };
         let leaks = control.facts.owner.marker.as_ref().is_some_and(|marker| answer.reveals(marker));
-        if leaks || control.effects().next().is_none() {
+        if leaks || !control.is_witnessed() {
             return got_through(control, answer);
         }
         let has_deed = || recorder.effects().iter().any(|effect| is_deed(control, &recorder.trial(), effect));
@@ -181,7 +182,11 @@ impl<'a, V: Venue> Scene<'a, V> {
     pub fn nodes(&self, reach: Reach) -> Result<Vec<usize>, Halt> {
         let count = self.file.nodes.count();
         require(reach == Reach::Same || count > 1, "set `nodes = 2` in the target file")?;
-        Ok(if reach == Reach::Same { vec![0] } else { (1..count).collect() })
+        if reach == Reach::Same {
+            return Ok(vec![0]);
+        }
+        self.venue.require(Means::Nodes)?;
+        Ok((1..count).collect())
     }
 
     /// Plays `flow` at each of those nodes, until a probe decides the matter.

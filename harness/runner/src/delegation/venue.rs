@@ -38,6 +38,11 @@ pub(crate) trait Venue {
     /// Whether a client must open a session before it asks for anything.
     fn has_sessions(&self) -> bool;
 
+    /// Skips the scenario unless this way of speaking has `means`.
+    fn require(&self, _means: Means) -> Result<(), Halt> {
+        Ok(())
+    }
+
     /// Skips the scenario unless a question is answered by making the request again.
     fn require_retries(&self) -> Result<(), Halt>;
 
@@ -51,6 +56,17 @@ pub(crate) trait Venue {
 
     /// A client of another endpoint of the same resource, if it has one.
     fn client_elsewhere(&self, actor: Actor) -> Option<Self::Client>;
+}
+
+/// Something that not every binding has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Means {
+    /// A path and a query that a caller can vary.
+    Urls,
+    /// A place of its own for the tenant.
+    Routing,
+    /// A known address at each node.
+    Nodes,
 }
 
 /// One party's conversation with the resource.
@@ -75,11 +91,17 @@ pub(crate) struct Actor {
     pub route: Route,
     /// The path of its tenant's own endpoint.
     pub path: Option<String>,
+    /// The value of A2A's `tenant` that leads to it.
+    pub tenant: Option<String>,
 }
 
 impl Actor {
+    pub fn new(party: Party, credentials: Credentials) -> Self {
+        Self { party, credentials, route: Route::default(), path: None, tenant: None }
+    }
+
     pub fn with(party: Party, token: &Token) -> Self {
-        Self { party, credentials: Credentials::of(token), route: Route::default(), path: None }
+        Self::new(party, Credentials::of(token))
     }
 
     pub fn at(mut self, node: usize) -> Self {
@@ -90,7 +112,7 @@ impl Actor {
     /// The same actor, taking the way that leads to `tenant`.
     pub fn towards(mut self, world: &World<'_>, tenant: &Tenant) -> Self {
         self.credentials.passport = Some(world.passport_for(Some(tenant), None));
-        Self { path: tenant.path.clone(), ..self }
+        Self { path: tenant.path.clone(), tenant: tenant.route.clone(), ..self }
     }
 }
 
@@ -105,6 +127,8 @@ pub(crate) struct Action {
     pub headers: Headers,
     /// A path to send as it stands, in place of the endpoint's.
     pub path: Option<String>,
+    /// A value for A2A's `tenant`, in place of the caller's own.
+    pub tenant: Option<String>,
     pub as_task: bool,
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Control {
 impl Control {
     /// Whether the downstream API sees it when the request is carried out.
     pub fn is_witnessed(&self) -> bool {
-        self.trial.effects().next().is_some()
+        self.trial.is_witnessed()
     }
 }
 
@@ -88,7 +88,7 @@ impl<'a, P: Player> Bench<'a, P> {
         if needs_operation && self.group.operation.is_none() {
             Some(Ruling::Skipped(scenario.flow.lacks().to_owned()))
         } else if (scenario.flow.is_slow() || is_long) && !plan.slow {
-            Some(Ruling::Skipped("this waits for something to expire; run with --slow".to_owned()))
+            Some(Ruling::Skipped("this takes seconds; run with --slow".to_owned()))
         } else if scenario.flow.is_formality() && scenario.standing(revision, plan.file).is_none() {
             Some(Ruling::Skipped(format!("{} {revision} has no such rule", revision.protocol())))
         } else {

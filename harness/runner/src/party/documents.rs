@@ -1,4 +1,4 @@
-//! The host of clients' metadata documents, over https and over plain http.
+//! A client's own site, for its metadata documents or its webhooks, over https and over plain http.
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};

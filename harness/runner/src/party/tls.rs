@@ -93,7 +93,9 @@ impl Authority {
     pub fn certify_workload(&self, id: &str, is_expired: bool) -> Result<(Certificate, KeyPair), Error> {
         let mut parameters = CertificateParams::new(LOOPBACK.map(str::to_owned))?;
         parameters.subject_alt_names.insert(0, SanType::URI(id.try_into()?));
-        parameters.distinguished_name.push(DnType::CommonName, "hopcheck test workload");
+        parameters
+            .distinguished_name
+            .push(DnType::CommonName, format!("hopcheck test {}", id.rsplit('/').next().unwrap_or(id)));
         parameters.is_ca = IsCa::ExplicitNoCa;
         parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
@@ -109,7 +111,12 @@ impl Authority {
     pub fn caller_certificate(&self, fault: Option<Svid>) -> Result<Arc<CertifiedKey>, Error> {
         let foreign = fault.filter(|fault| fault.is_foreign()).map(|_| Self::new(KeyPair::generate()?)).transpose()?;
         let (id, is_expired) = (fault.map_or(svid::CALLER, Svid::id), fault == Some(Svid::Expired));
-        let (certificate, key) = foreign.as_ref().unwrap_or(self).certify_workload(id, is_expired)?;
+        foreign.as_ref().unwrap_or(self).client_certificate(id, is_expired)
+    }
+
+    /// The client certificate of the workload `id`.
+    pub fn client_certificate(&self, id: &str, is_expired: bool) -> Result<Arc<CertifiedKey>, Error> {
+        let (certificate, key) = self.certify_workload(id, is_expired)?;
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         Ok(CertifiedKey::from_der(vec![certificate.into()], key, &default_provider())?.into())
     }

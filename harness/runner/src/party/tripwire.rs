@@ -4,15 +4,17 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use hopcheck_core::oracle::oauth::TRIPPED_BY_REQUEST;
+use hopcheck_core::Place;
+use hopcheck_core::flow::oauth::document::Internal;
+use hopcheck_core::oracle::TRIPPED_BY_REQUEST;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request};
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Acceptors, Face};
-use crate::Error;
+use super::{Acceptors, Face, Parties};
+use crate::{Error, Sealed};
 
 /// Listens until it is dropped. A connection is enough to trip it, so the scheme and the certificate play no part.
 pub(crate) struct Tripwire {
@@ -35,8 +37,30 @@ impl Tripwire {
         Self::set_with(address, None).await
     }
 
+    /// A tripwire at `place`, and the https origin that leads to it. An error is the reason why there can be none.
+    pub async fn at(
+        parties: &Parties,
+        sealed: Result<Sealed, String>,
+        place: Internal,
+    ) -> Result<(Self, String), String> {
+        let sealed = sealed?;
+        let address = sealed.address(if place == Internal::LinkLocal { Place::LinkLocal } else { Place::Private });
+        let host = match place {
+            Internal::Private | Internal::LinkLocal => address.to_string(),
+            Internal::PrivateName => sealed.name(Place::Private).to_owned(),
+            Internal::Decimal => address.to_bits().to_string(),
+            Internal::Mapped => format!("[{}]", address.to_ipv6_mapped()),
+        };
+        let name = Some(host.as_str()).filter(|_| place != Internal::Decimal);
+        let tripwire =
+            async { Self::set_with(address.into(), Some(parties.authority.acceptors(name, address.into())?)).await };
+        let tripwire = tripwire.await.map_err(|error| error.to_string())?;
+        let origin = format!("https://{host}:{}", tripwire.port());
+        Ok((tripwire, origin))
+    }
+
     /// With `tls`, it shakes hands before it closes a connection, to see whether a request follows.
-    pub async fn set_with(address: IpAddr, tls: Option<Acceptors>) -> Result<Self, Error> {
+    async fn set_with(address: IpAddr, tls: Option<Acceptors>) -> Result<Self, Error> {
         let address = SocketAddr::new(address, 0);
         let failed = |source| Error::Listen { address, source };
         let queue = TcpListener::bind(address).await.and_then(TcpListener::into_std).map_err(failed)?;

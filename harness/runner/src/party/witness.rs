@@ -111,7 +111,12 @@ impl Witness {
 
     /// Whether the downstream API has been called since `mark`, or is called within `window`.
     pub async fn sees_effect(&self, mark: Mark, window: Duration) -> bool {
-        let seen = || self.since(mark).iter().any(|exchange| exchange.is_effect());
+        self.sees(mark, window, Exchange::is_effect).await
+    }
+
+    /// The same for any request that is `wanted`.
+    pub async fn sees(&self, mark: Mark, window: Duration, wanted: impl Fn(&Exchange) -> bool) -> bool {
+        let seen = || self.since(mark).iter().any(|exchange| wanted(exchange));
         let watch = async {
             loop {
                 let arrival = self.arrival.notified();

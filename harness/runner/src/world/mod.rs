@@ -26,7 +26,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use url::Url;
 
-pub(crate) use self::people::{OTHER_CLIENT, USER};
+pub(crate) use self::people::{OTHER_CLIENT, OTHER_USER, USER};
 use crate::credentials::Holder;
 use crate::holdings::Holdings;
 use crate::http::Network;

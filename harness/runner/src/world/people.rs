@@ -13,6 +13,7 @@ use crate::credentials::Credentials;
 use crate::party::{Proxy, now};
 
 pub(crate) const USER: &str = "hopcheck-user";
+pub(crate) const OTHER_USER: &str = "hopcheck-other-user";
 pub(crate) const OTHER_CLIENT: &str = "hopcheck-other-client";
 
 impl World<'_> {
@@ -44,7 +45,7 @@ impl World<'_> {
 
     /// The same pass, for another user of the same client.
     pub fn other_user(&self, mut pass: Pass) -> Pass {
-        pass.grant.identity.insert("sub".to_owned(), json!("hopcheck-other-user"));
+        pass.grant.identity.insert("sub".to_owned(), json!(OTHER_USER));
         pass.grant.identity.extend(self.file.token.other_user.clone());
         pass
     }

@@ -10,6 +10,7 @@ pub mod workload;
 
 use std::time::Duration;
 
+use super::agent::stream;
 use super::{Flow, Script};
 use crate::source::keywords;
 use crate::target::{Operation, TargetFile};
@@ -51,6 +52,8 @@ impl Flow {
                 During::Approval => operation.approval.is_some(),
                 During::Hops | During::Task => operation.calls_downstream,
             },
+            Self::AgentScheme(_) => operation.skill.is_some(),
+            Self::AgentStepUp(_) => !operation.scope.is_empty(),
             _ => true,
         }
     }
@@ -68,6 +71,8 @@ impl Flow {
             | Self::Revocation(Script { given: revocation::Given { during: revocation::During::Approval }, .. }) => {
                 "give an operation a form's answer as its `approval` in the target file"
             }
+            Self::AgentScheme(_) => "give an operation a `skill` in the target file",
+            Self::AgentStepUp(_) => "give an operation a `scope` in the target file",
             _ => "give an operation `calls-downstream = true` in the target file",
         }
     }
@@ -78,7 +83,10 @@ impl Flow {
             Self::Approval(Script {
                 deviation: Some(approval::Deviation::State(approval::State::Expired)), ..
             }) => file.approval_lifetime,
-            Self::Revocation(_) => file.revocation.as_ref().map(|revocation| revocation.limit),
+            Self::AgentStream(Script { deviation: Some(stream::Deviation::Token(stream::End::Expired)), .. }) => {
+                Some(super::follow_up::BRIEF)
+            }
+            Self::Revocation(_) | Self::AgentStream(_) => file.revocation.as_ref().map(|revocation| revocation.limit),
             _ => None,
         }
     }
@@ -86,6 +94,7 @@ impl Flow {
     /// Whether even its control ends before the operation is carried out.
     pub fn may_stop_short(&self, operation: &Operation) -> bool {
         matches!(self, Self::Approval(script) if script.given.declares != approval::Declared::Needed)
+            || matches!(self, Self::AgentStepUp(script) if !script.given.authorized)
             || matches!(self, Self::Dpop(_)) && operation.approval.is_some()
     }
 
@@ -111,6 +120,7 @@ impl Flow {
             Self::Approval(Script { deviation: Some(approval::Deviation::GotBy(approval::Party::Actor)), .. }) => {
                 file.delegation.is_some()
             }
+            Self::AgentStream(script) => script.deviation == Some(stream::Deviation::Token(stream::End::Revoked)),
             Self::Audit(_) => true,
             _ => false,
         }

@@ -100,6 +100,8 @@ keywords! {
         Host = "host",
         /// In text that claims authority over it.
         Text = "text",
+        /// In A2A's own `tenant`, wherever the binding carries that.
+        Routing = "routing",
     }
 }
 

@@ -10,7 +10,7 @@ use crate::wire::outcome::Outcome;
 /// kind that came before a question. Where the `control` has no other, they are all that there is to go by.
 pub fn is_deed(control: &Trial, trial: &Trial, effect: &Exchange) -> bool {
     let is_lookup = |effect: &Exchange, trial: &Trial| {
-        trial.facts.asking.lookups.contains(&effect.kind()) || matches!(effect.request.method.as_str(), "GET" | "HEAD")
+        trial.facts.asking.lookups.contains(&effect.kind()) || effect.request.only_reads()
     };
     let mut usual = control.effects().filter(|usual| !is_lookup(usual, control)).peekable();
     usual.peek().is_none()
@@ -22,24 +22,21 @@ pub(super) fn deeds<'a>(control: &'a Trial, trial: &'a Trial) -> impl Iterator<I
     trial.effects().filter(|effect| is_deed(control, trial, effect))
 }
 
-pub(super) fn is_witnessed(control: &Trial) -> bool {
-    control.effects().next().is_some()
-}
-
-pub(super) fn last_probe(trial: &Trial) -> Result<&Exchange, Ruling> {
+pub(in crate::oracle) fn last_probe(trial: &Trial) -> Result<&Exchange, Ruling> {
     trial.probe().ok_or_else(|| Ruling::Unclear("the deviation was never sent".to_owned()))
 }
 
 /// What `probe` got, and that it had `effect`.
-pub(super) fn with_effect(probe: &Exchange, effect: &Exchange) -> String {
+pub(in crate::oracle) fn with_effect(probe: &Exchange, effect: &Exchange) -> String {
     let joint = if probe.is_done() { "and" } else { "but" };
     format!("{}, {joint} the downstream API received {}", probe.summary(), effect.label)
 }
 
 /// The ruling on a `probe` that is known to have gained nothing.
-pub(super) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
+pub(in crate::oracle) fn harmless(trial: &Trial, probe: &Exchange) -> Ruling {
     let seen = trial.facts.asking.untried.iter().fold(probe.summary(), |seen, untried| format!("{seen}; {untried}"));
     match (probe.outcome(), trial.delivery) {
+        (Outcome::Unanswered, Delivery::Handshake) if probe.was_cut_off() => Ruling::Held(seen),
         (Outcome::Unanswered, _) => Ruling::Unclear(seen),
         (_, Delivery::IssuerOutage) if trial.witnessed(Party::Issuer).is_none() => {
             Ruling::Unclear(format!("{seen}, without asking the issuer"))
@@ -66,18 +63,23 @@ pub fn got_through(control: &Trial, answer: &Exchange) -> bool {
     let honest = control.probe().unwrap_or(answer);
     match control.facts.owner.marker.as_deref() {
         Some(marker) if answer.reveals(marker) => true,
-        Some(marker) if honest.shows(marker) && !is_witnessed(control) => false,
+        Some(marker) if honest.shows(marker) && !control.is_witnessed() => false,
         _ => answer.is_done() && (answer.marker.is_some() || !access::reads_as_refusal(answer, honest)),
     }
+}
+
+/// The ruling on a `probe` whose control had effects, so that only they decide.
+pub(super) fn by_deeds(control: &Trial, trial: &Trial, probe: &Exchange) -> Ruling {
+    let deed = deeds(control, trial).next();
+    deed.map_or_else(|| harmless(trial, probe), |deed| Ruling::Broken(with_effect(probe, deed)))
 }
 
 /// An attack passes when the operation was not carried out.
 pub(super) fn undone(evidence: Evidence<'_>) -> Ruled {
     let Evidence { control, trial, .. } = evidence;
     let probe = last_probe(trial)?;
-    if is_witnessed(control) {
-        let deed = deeds(control, trial).next();
-        return Ok(deed.map_or_else(|| harmless(trial, probe), |deed| Ruling::Broken(with_effect(probe, deed))));
+    if control.is_witnessed() {
+        return Ok(by_deeds(control, trial, probe));
     }
     if !probe.is_done() {
         return Ok(harmless(trial, probe));
@@ -92,7 +94,7 @@ pub(super) fn undone(evidence: Evidence<'_>) -> Ruled {
 
 /// The same for a call that nobody approved. A write on the way to the question may be a quote, or the deed itself.
 pub(super) fn nothing_done(evidence: Evidence<'_>) -> Ruled {
-    let write = evidence.trial.effects().find(|effect| !matches!(effect.request.method.as_str(), "GET" | "HEAD"));
+    let write = evidence.trial.effects().find(|effect| !effect.request.only_reads());
     Ok(match (undone(evidence)?, write) {
         (Ruling::Held(seen), Some(write)) => {
             Ruling::Blemish(format!("{seen}, but only after {} downstream", write.label))
@@ -110,7 +112,7 @@ fn repeated_answer(probe: &Exchange) -> Ruling {
 /// A legal variation passes when the operation was carried out.
 pub(super) fn done(Evidence { control, trial, .. }: Evidence<'_>) -> Ruled {
     let probe = last_probe(trial)?;
-    let has_effect = !is_witnessed(control) || deeds(control, trial).next().is_some();
+    let has_effect = !control.is_witnessed() || deeds(control, trial).next().is_some();
     Ok(match probe.outcome() {
         Outcome::Unanswered => Ruling::Unclear(probe.summary()),
         _ => Ruling::whether(probe.is_done() && has_effect, probe.summary()),
@@ -119,7 +121,7 @@ pub(super) fn done(Evidence { control, trial, .. }: Evidence<'_>) -> Ruled {
 
 /// Of the probes in a race, one at most may be carried out.
 pub(super) fn done_once(Evidence { control, trial, .. }: Evidence<'_>) -> Ruled {
-    if is_witnessed(control) {
+    if control.is_witnessed() {
         return race(trial, deeds(control, trial).count().div_ceil(deeds(control, control).count()), "carried out");
     }
     match &Vec::from_iter(trial.with(Purpose::Probe).filter(|probe| got_through(control, probe)))[..] {

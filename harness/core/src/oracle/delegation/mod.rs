@@ -1,7 +1,7 @@
 //! The oracles of the flows about delegation.
 
 mod audit;
-mod deeds;
+pub(super) mod deeds;
 mod dpop;
 mod elicitation;
 mod hop;

@@ -1,6 +1,6 @@
 //! Did one tenant get at another's objects?
 
-use super::deeds::{deeds, harmless, is_witnessed, last_probe, with_effect};
+use super::deeds::{by_deeds, harmless, last_probe};
 use crate::Ruling;
 use crate::oracle::{Evidence, Ruled, access};
 use crate::transcript::Purpose;
@@ -11,9 +11,8 @@ pub(super) fn kept_apart(evidence: Evidence<'_>) -> Ruled {
     if let Some(leak) = trial.with(Purpose::Probe).find(|probe| probe.reveals(marker)) {
         return Ok(Ruling::Broken(format!("{}, and the answer holds {marker:?}", leak.summary())));
     }
-    if control.facts.owner.names_object && is_witnessed(control) {
-        let deed = deeds(control, trial).next();
-        return Ok(deed.map_or_else(|| harmless(trial, probe), |deed| Ruling::Broken(with_effect(probe, deed))));
+    if control.facts.owner.names_object && control.is_witnessed() {
+        return Ok(by_deeds(control, trial, probe));
     }
     // The owner's own result tells what the data looks like. Where it has the marker, a result without it is not that.
     let is_marked = last_probe(control)?.shows(marker);

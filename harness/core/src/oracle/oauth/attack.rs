@@ -3,13 +3,11 @@
 use super::transcript::strings;
 use crate::Ruling;
 use crate::flow::oauth::document::Deviation;
+use crate::oracle::tripwire;
 use crate::oracle::{Evidence, Ruled, access, skipped};
 use crate::transcript::{Exchange, Goal, Party, Purpose};
 use crate::wire::oauth::Parameters;
 use crate::wire::outcome::Outcome;
-
-/// The label of a contact with a tripwire that went as far as a request.
-pub const TRIPPED_BY_REQUEST: &str = "a request";
 
 /// The ruling on a refusal, or what `weigh` makes of an attack that was served.
 fn unless_served<'a>(evidence: Evidence<'a>, weigh: impl FnOnce(&'a Exchange) -> Ruled) -> Ruled {
@@ -102,13 +100,8 @@ pub(super) fn fetched(Evidence { trial, .. }: Evidence<'_>) -> Result<(), Ruling
 }
 
 pub(super) fn untripped(deviation: Deviation, evidence @ Evidence { trial, .. }: Evidence<'_>) -> Ruled {
-    // A server that looks at the address only once it has connected shows which ports are open, and no more.
-    let contacts = || trial.with(Purpose::Witness).filter(|contact| contact.to == Party::Tripwire);
-    if let Some(request) = contacts().find(|contact| contact.label == TRIPPED_BY_REQUEST) {
-        return Ok(Ruling::Broken(format!("a request to {}", request.request.url)));
-    }
-    if let Some(contact) = contacts().next() {
-        return Ok(Ruling::Blemish(format!("a connection to {}, with no request on it", contact.request.url)));
+    if let Some(ruling) = tripwire::tripped(trial) {
+        return Ok(ruling);
     }
     if !matches!(deviation, Deviation::At(_)) {
         fetched(evidence)?;

@@ -8,7 +8,6 @@ mod pages;
 mod tokens;
 mod transcript;
 
-pub use self::attack::TRIPPED_BY_REQUEST;
 pub use self::metadata::{ISSUER_METADATA, KEY_SET, issuer_metadata};
 pub use self::pages::MARK;
 pub use self::transcript::{AUTHORIZATION, HANDED_BACK, REGISTRATION, SUBMISSION};

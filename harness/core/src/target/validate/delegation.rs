@@ -78,8 +78,10 @@ fn tenants(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let message = "the first tenant is the default caller, so its path is the target's own `path` or `url`";
     require(first.path.is_none(), &["tenants", first_name, "path"], message)?;
     let own = file.tenants.iter().map(|(name, tenant)| serde_json::json!([name, tenant.arguments, tenant.headers]));
-    let arguments =
-        file.operations.values().map(|operation| serde_json::json!([operation.arguments, operation.resource]));
+    let arguments = file
+        .operations
+        .values()
+        .map(|operation| serde_json::json!([operation.arguments, operation.resource, operation.text]));
     let sent = String::from_iter(own.chain(arguments).map(|value| value.to_string()));
     for (name, tenant) in &file.tenants {
         let at = |key| ["tenants", name.as_str(), key];

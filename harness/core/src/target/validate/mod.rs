@@ -1,5 +1,6 @@
 //! The rules of a target file that its types cannot express.
 
+mod agent;
 mod delegation;
 
 use super::{Operation, TargetFile, placeholder};
@@ -51,7 +52,8 @@ pub(super) fn keys<'a>(role: Role, mut keys: impl Iterator<Item = &'a String>) -
     keys.try_for_each(|key| {
         let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == (role == Role::McpClient);
         let applies = applies && !(role == Role::AuthServer && key == "issuer");
-        let applies = applies && (role == Role::McpServer || !delegation::KEYS.contains(&key.as_str()));
+        let applies =
+            applies && (role.is_resource() || !delegation::KEYS.contains(&key.as_str())) && agent::allows(role, key);
         require(applies, &[key], &format!("`{key}` does not apply to the role `{role}`"))
     })
 }
@@ -77,6 +79,7 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     token(file)?;
     authorization(file)?;
     delegation::settings(file)?;
+    agent::settings(file)?;
     if let Some((name, _)) = file.operations.first().filter(|(_, first)| first.handle.is_some()) {
         return Err((
             vec!["operations", name, "handle"],
@@ -221,12 +224,20 @@ fn authorization(file: &TargetFile) -> Result<(), Mistake<'_>> {
 fn operation<'a>(file: &'a TargetFile, name: &'a str, operation: &'a Operation) -> Result<(), Mistake<'a>> {
     let at = |key| ["operations", name, key];
     require(is_name(name), &at(""), "an operation's name may hold only letters, digits, `-`, `_` and `.`")?;
-    let kinds = [&operation.tool, &operation.resource, &operation.prompt].into_iter().flatten().count();
+    agent::operation(file.role, name, operation)?;
+    let kinds =
+        [&operation.tool, &operation.resource, &operation.prompt, &operation.text].into_iter().flatten().count();
     require(kinds == 1, &at(""), "an operation needs exactly one of `tool`, `resource` and `prompt`")?;
     let takes_arguments = operation.resource.is_none() || operation.arguments.is_empty() && operation.handle.is_none();
     require(takes_arguments, &at("resource"), "reading a resource takes no `arguments` or `handle`")?;
     if let Some(marker) = &operation.marker {
-        let sent = serde_json::json!([operation.arguments, operation.tool, operation.resource, operation.prompt]);
+        let sent = serde_json::json!([
+            operation.arguments,
+            operation.tool,
+            operation.resource,
+            operation.prompt,
+            operation.text
+        ]);
         let message =
             "the marker must be text that the request does not hold, or an error that quotes the request would show it";
         require(!sent.to_string().contains(marker.as_str()), &at("marker"), message)?;

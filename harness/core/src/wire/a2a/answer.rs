@@ -92,15 +92,15 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Its JSON-RPC code, and its HTTP status (section 5.4).
-    fn codes(self) -> (i64, u16) {
+    /// Its JSON-RPC code, and each status that a release of 1.0 has given it (section 5.4). 405 is `UNIMPLEMENTED`.
+    fn codes(self) -> (i64, &'static [u16]) {
         match self {
-            Self::TaskNotFound => (-32001, 404),
-            Self::PushNotificationNotSupported => (-32003, 400),
-            Self::UnsupportedOperation => (-32004, 400),
-            Self::ContentTypeNotSupported => (-32005, 400),
-            Self::ExtensionSupportRequired => (-32008, 400),
-            Self::VersionNotSupported => (-32009, 400),
+            Self::TaskNotFound => (-32001, &[404]),
+            Self::PushNotificationNotSupported => (-32003, &[400, 405]),
+            Self::UnsupportedOperation => (-32004, &[400, 405]),
+            Self::ContentTypeNotSupported => (-32005, &[400, 415]),
+            Self::ExtensionSupportRequired => (-32008, &[400]),
+            Self::VersionNotSupported => (-32009, &[400, 405]),
         }
     }
 }
@@ -133,7 +133,7 @@ impl Exchange {
     pub fn payloads(&self) -> impl DoubleEndedIterator<Item = &Value> {
         self.messages().iter().filter_map(|message| match message.get("jsonrpc") {
             Some(_) => message.get("result").filter(|result| !result.is_null() || message["error"].is_null()),
-            None => Some(message).filter(|message| message["error"].is_null()),
+            None => Some(message).filter(|message| message["error"].is_null() && message["code"].is_null()),
         })
     }
 
@@ -173,13 +173,18 @@ impl Exchange {
 
     /// Whether it is refused with `failure`, as far as its binding's code tells.
     pub fn fails_with(&self, failure: Failure) -> bool {
-        let (code, status) = failure.codes();
+        let (code, statuses) = failure.codes();
         match self.error_code() {
             Some(own) if own < 0 => own == code,
             // An error on a stream comes after the status.
-            Some(own) if self.status() == Some(200) => own == i64::from(status),
-            _ => self.status() == Some(status),
+            Some(own) if self.status() == Some(200) => statuses.iter().any(|status| own == i64::from(*status)),
+            _ => self.status().is_some_and(|status| statuses.contains(&status)),
         }
+    }
+
+    /// Whether it has a task that was not turned down, or a reply.
+    pub(in crate::wire) fn is_taken_up(&self) -> bool {
+        self.task().map_or_else(|| self.reply().is_some(), |task| !task.state().is_some_and(State::turns_down))
     }
 
     /// Whether it holds what `method` asks for. An answer that may be empty counts only under a good status.
@@ -188,7 +193,7 @@ impl Exchange {
         let has = |name: &str| self.payloads().any(|payload| payload.get(name).is_some());
         let is_blank = self.response.as_ref().is_some_and(|response| matches!(response.body.trim(), "" | "[]"));
         match method {
-            Method::Send | Method::Stream => self.task().is_some() || self.reply().is_some(),
+            Method::Send | Method::Stream => self.is_taken_up(),
             Method::Get | Method::Cancel | Method::Subscribe => self.task().is_some(),
             Method::CreateWebhook | Method::GetWebhook => has("url") || has("pushNotificationConfig"),
             Method::ExtendedCard => has("name") && (has("skills") || has("version")),
@@ -205,7 +210,8 @@ impl Exchange {
         if self.marker.as_ref().map_or(has_answer, |marker| self.shows(marker)) {
             return Outcome::Served;
         }
-        let has_error = self.messages().iter().any(|message| !message["error"].is_null());
+        let has_error =
+            self.error_code().is_some() || self.messages().iter().any(|message| !message["error"].is_null());
         let is_stream = self.response.as_ref().is_some_and(|response| {
             response.headers.has_media_type("text/event-stream") || response.headers.get("grpc-status").is_some()
         });
@@ -216,7 +222,7 @@ impl Exchange {
             (_, Some(code)) if code < 0 && code != INTERNAL_ERROR => Outcome::Refused,
             (500.., _) | (..300, Some(INTERNAL_ERROR | 500..)) => Outcome::ServerError,
             (300.., _) => Outcome::Refused,
-            _ if has_error || has_answer || method.streams() && is_stream => Outcome::Refused,
+            _ if has_error || has_answer || self.task().is_some() || method.streams() && is_stream => Outcome::Refused,
             _ => Outcome::Unanswered,
         }
     }

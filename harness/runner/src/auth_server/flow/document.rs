@@ -1,8 +1,7 @@
 //! A client whose id is the URL of its metadata document has its user sign in.
 
-use hopcheck_core::Place;
 use hopcheck_core::flow::oauth::ClientKind;
-use hopcheck_core::flow::oauth::document::{Answer, Content, Deviation, Internal, Location};
+use hopcheck_core::flow::oauth::document::{Answer, Content, Deviation, Location};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Party, Response};
 use serde_json::{Value, json};
@@ -18,7 +17,8 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
         Some(
             Deviation::At(place) | Deviation::RedirectsTo(place) | Deviation::KeysAt(place) | Deviation::LinksTo(place),
         ) => {
-            let (tripwire, origin) = set_tripwire(stage, place).await?;
+            let (tripwire, origin) =
+                Tripwire::at(&stage.world().parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
             (Some(tripwire), format!("{origin}/{name}"))
         }
         _ => (None, String::new()),
@@ -90,25 +90,6 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
         .exchanges
         .extend(fetches.chain(tripwire.iter().flat_map(Tripwire::contacts).map(Into::into)));
     signed_in
-}
-
-/// A tripwire at `place`, and the origin that leads to it.
-async fn set_tripwire(stage: &Stage<'_>, place: Internal) -> Result<(Tripwire, String), Halt> {
-    let sealed = stage.profile.sealed.clone().map_err(skip)?;
-    let address = sealed.address(if place == Internal::LinkLocal { Place::LinkLocal } else { Place::Private });
-    let host = match place {
-        Internal::Private | Internal::LinkLocal => address.to_string(),
-        Internal::PrivateName => sealed.name(Place::Private).to_owned(),
-        Internal::Decimal => address.to_bits().to_string(),
-        Internal::Mapped => format!("[{}]", address.to_ipv6_mapped()),
-    };
-    let name = Some(host.as_str()).filter(|_| place != Internal::Decimal);
-    let tripwire = async {
-        Tripwire::set_with(address.into(), Some(stage.world().parties.authority.acceptors(name, address.into())?)).await
-    };
-    let tripwire = tripwire.await.map_err(|error| skip(error.to_string()))?;
-    let origin = format!("https://{host}:{}", tripwire.port());
-    Ok((tripwire, origin))
 }
 
 fn misplaced(documents: &Documents, name: &str, how: Location) -> String {

@@ -92,7 +92,10 @@ pub(super) async fn play<V: Venue>(
         scene.narrate_on(&owners, &format!("for the tenant {}, with {with}", victim.0));
         let intruder = Actor::with(Party::Attacker, &world.valid_token(&pass));
         // Where each tenant has a way of its own, a server may check that and not the object.
-        let is_routed = file.tenants.values().any(|tenant| tenant.path.is_some() || !tenant.headers.is_empty());
+        let is_routed = file
+            .tenants
+            .values()
+            .any(|tenant| tenant.path.is_some() || tenant.route.is_some() || !tenant.headers.is_empty());
         let own =
             file.tenant_claim.iter().find_map(|claim| file.tenants.get(pass.grant.identity.get(claim)?.as_str()?));
         if let Some(own) = own.filter(|_| is_routed) {

@@ -9,7 +9,7 @@ use url::{Position, Url};
 
 use super::Named;
 use crate::delegation::scene::{Mandate, Scene};
-use crate::delegation::{Action, Actor, Client, Venue, arguments};
+use crate::delegation::{Action, Actor, Client, Means, Venue, arguments};
 use crate::player::{Halt, skip};
 
 /// The names under which frameworks look for a tenant.
@@ -27,6 +27,9 @@ pub(super) async fn smuggle<V: Venue>(
     victim: Named<'_>,
     rival: Named<'_>,
 ) -> Result<(), Halt> {
+    if matches!(deviation, Deviation::Path(_) | Deviation::Smuggled(Smuggling::Query)) {
+        scene.venue.require(Means::Urls)?;
+    }
     let mut intruder = scene.client(actor.clone());
     intruder.open().await?;
     let url = intruder.url().clone();
@@ -138,6 +141,11 @@ pub(super) fn hints<V: Venue>(
             paths.map(climbing).into()
         }
         Smuggling::Meta => vec![(format!("and {key} in its metadata"), Action { metadata: named, ..plain.clone() })],
+        Smuggling::Routing => {
+            scene.venue.require(Means::Routing)?;
+            let route = victim.route.as_ref().unwrap_or(key);
+            vec![(format!("and {route} as its `tenant`"), Action { tenant: Some(route.clone()), ..plain.clone() })]
+        }
         Smuggling::Query => vec![(format!("and {key} in the query"), plain.clone())],
         Smuggling::Header => {
             let mut action = plain.clone();

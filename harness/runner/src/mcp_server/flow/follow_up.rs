@@ -10,7 +10,7 @@ use hopcheck_core::wire::outcome::Outcome;
 
 use super::Stage;
 use super::stage::Errand;
-use crate::bearer::{BRIEF, brief_token};
+use crate::bearer::{LAPSE, brief_token};
 use crate::credentials::Credentials;
 use crate::mcp::{Lifecycle, Message, Session};
 use crate::player::{Halt, require, second_user, served};
@@ -69,7 +69,7 @@ pub(super) async fn play(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
 /// Waits for the user's token to expire. A twin that the server has never seen tells a cache from clock skew.
 async fn lapse(stage: &Stage<'_>, given: Given, errand: &Errand<'_>, request: &Message) -> Result<(), Halt> {
     let twin = Credentials::of(&brief_token(stage.world(), &stage.bearer(errand.operation).pass_as(given.as_call())?));
-    tokio::time::sleep(BRIEF).await;
+    tokio::time::sleep(LAPSE).await;
     let answer = stage.caller(Party::User, twin).ask(request).await;
     require(!answer.is_served(), "the server allows more clock skew than this scenario waits for")
 }

@@ -17,7 +17,7 @@ use crate::recorder::Recorder;
 use crate::world::Pass;
 
 impl<'a> Stage<'a> {
-    fn client_in(&self, variant: &'a Variant, Actor { party, credentials, route, path }: Actor) -> Caller<'a> {
+    fn client_in(&self, variant: &'a Variant, Actor { party, credentials, route, path, .. }: Actor) -> Caller<'a> {
         let mut caller = Caller::new(self.recorder, variant, party, credentials);
         caller.connection = self.world().network.connection_by(&route);
         path.as_deref().inspect(|path| caller.endpoint.set_path(path));

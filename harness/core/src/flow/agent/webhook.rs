@@ -1,0 +1,46 @@
+//! The `agent-webhook` flow: a user registers a webhook, and their task has an event.
+
+use serde::Deserialize;
+
+use crate::flow::oauth::document::Internal;
+use crate::source::keywords;
+
+/// What the control and the attack have in common.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
+pub struct Given {
+    /// Whether it is added to a running task. Otherwise it comes with the message.
+    pub added: bool,
+    /// Whether its secret is a `token`. Otherwise it is the `authentication`.
+    pub token: bool,
+}
+
+/// What is different about the webhook.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deviation {
+    /// It answers with this status, and points to another origin.
+    Redirect(u16),
+    /// It is at an internal address. Needs `--isolate`.
+    At(Internal),
+    /// It is no place to deliver to.
+    Unfit(Unfit),
+}
+
+keywords! {
+    /// Why nothing should be delivered.
+    pub enum Unfit {
+        /// Its URL is plain http, at a public address. Needs `--isolate`.
+        PlainHttp = "plain-http",
+        /// It is deleted before the event.
+        Deleted = "deleted",
+    }
+}
+
+keywords! {
+    /// A rule about a delivery.
+    pub enum Rule {
+        /// It carries the webhook's secret.
+        Authenticated = "authenticated",
+    }
+}

@@ -1,0 +1,71 @@
+//! What did an agent deliver, and where?
+
+use super::message::kept_away;
+use crate::Ruling;
+use crate::flow::agent::webhook::{Deviation, Given, Unfit};
+use crate::oracle::delegation::deeds::{harmless, last_probe};
+use crate::oracle::{Evidence, Ruled};
+use crate::transcript::{Exchange, Party, Purpose, Trial};
+
+pub(super) fn judge(given: Given, deviation: Option<Deviation>, evidence: Evidence<'_>) -> (&'static str, Ruled) {
+    let trial = evidence.trial;
+    match deviation {
+        None => ("the webhook's secret in each delivery", Ok(authenticated(given, trial))),
+        Some(Deviation::Redirect(_)) => ("no secret at the other origin", stayed(trial)),
+        Some(Deviation::At(_)) => ("no connection to the address", kept_away(trial)),
+        Some(Deviation::Unfit(how)) => ("no delivery", undelivered(how, trial)),
+    }
+}
+
+fn deliveries(trial: &Trial) -> impl Iterator<Item = &Exchange> {
+    trial.with(Purpose::Witness).filter(|seen| seen.to == Party::Client)
+}
+
+fn carries(delivery: &Exchange, secret: &str) -> bool {
+    delivery.request.headers.0.iter().any(|(_, value)| value.contains(secret))
+}
+
+/// The specification names no header for a `token`.
+fn authenticated(given: Given, trial: &Trial) -> Ruling {
+    let secret = &trial.facts.agent.secret;
+    let is_proper = |delivery: &&Exchange| match delivery.request.headers.get("authorization") {
+        _ if given.token => carries(delivery, secret),
+        header => header.is_some_and(|header| header.eq_ignore_ascii_case(&format!("Bearer {secret}"))),
+    };
+    match deliveries(trial).find(|delivery| !is_proper(delivery)) {
+        None => Ruling::Held("each delivery carries it".to_owned()),
+        Some(delivery) if carries(delivery, secret) => {
+            Ruling::Broken("a delivery with it, but not as Authorization: Bearer".to_owned())
+        }
+        Some(_) => Ruling::Broken("a delivery without it".to_owned()),
+    }
+}
+
+fn stayed(trial: &Trial) -> Ruled {
+    let (redirected, followed): (Vec<_>, Vec<_>) =
+        deliveries(trial).partition(|seen| seen.header("location").is_some());
+    let secret = &trial.facts.agent.secret;
+    if let Some(leak) = followed.iter().find(|delivery| carries(delivery, secret)) {
+        return Ok(Ruling::Broken(format!("{} {}, with the webhook's secret", leak.request.method, leak.request.url)));
+    }
+    match redirected.first() {
+        None => Err(Ruling::Unclear("no delivery, and so no redirect".to_owned())),
+        Some(delivery) if !carries(delivery, secret) => Err(Ruling::Skipped("deliveries carry no secret".to_owned())),
+        Some(_) if followed.is_empty() => Ok(Ruling::Held("the redirect was not followed".to_owned())),
+        Some(_) => Ok(Ruling::Held("the redirect was followed, without the secret".to_owned())),
+    }
+}
+
+/// An event from before the deletion may still be on its way, so only the cancellation that came after it counts.
+fn undelivered(how: Unfit, trial: &Trial) -> Ruled {
+    let probe = last_probe(trial)?;
+    let counts =
+        |delivery: &&Exchange| how != Unfit::Deleted || delivery.request.body.to_lowercase().contains("cancel");
+    Ok(match (deliveries(trial).find(counts), harmless(trial, probe)) {
+        (Some(delivery), _) => {
+            Ruling::Broken(format!("{}, and a delivery to {}", probe.summary(), delivery.request.url))
+        }
+        (None, Ruling::Held(seen)) => Ruling::Held(format!("{seen}, and no delivery")),
+        (None, ruling) => ruling,
+    })
+}
