@@ -25,6 +25,7 @@ mod player;
 mod recorder;
 mod results;
 mod target;
+mod theatre;
 mod world;
 
 use std::collections::HashMap;

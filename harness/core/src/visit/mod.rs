@@ -1,5 +1,6 @@
 //! What a client did in one trial: its requests, what its driver reported, and how it ended.
 
+mod conduct;
 mod event;
 mod step;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use url::Url;
 
+pub use self::conduct::Conduct;
 pub use self::event::{Event, EventKind, Topic};
 pub use self::step::Step;
 use crate::Revision;
@@ -240,9 +242,34 @@ impl Visit {
             _ => None,
         })
     }
+}
 
-    /// How far the client got and how it ended, such as `as far as the authorization at the issuer (302), and then…`.
-    pub fn summary(&self) -> String {
+impl Conduct for Visit {
+    fn ending(&self) -> &Ending {
+        &self.ending
+    }
+
+    fn ending_mut(&mut self) -> &mut Ending {
+        &mut self.ending
+    }
+
+    fn secrets(&self) -> &[Secret] {
+        &self.secrets
+    }
+
+    fn is_delivered(&self) -> bool {
+        self.probes().next().is_some()
+    }
+
+    fn reach(&self) -> usize {
+        self.reached.map_or(0, |step| step as usize)
+    }
+
+    fn achievement(&self) -> Option<String> {
+        self.reached.map(|step| format!("as far as {}", step.name().unwrap_or("the handshake")))
+    }
+
+    fn summary(&self) -> String {
         let ending = self.ending.phrase();
         // A stream or the end of a session comes after the real work, and would hide how that went.
         match self.requests.iter().rev().find(|seen| !matches!(seen.step, Step::Stream | Step::Other)) {
@@ -252,8 +279,7 @@ impl Visit {
         }
     }
 
-    /// Its transcript, with the driver's events at the end.
-    pub fn trial(&self) -> Trial {
+    fn trial(&self) -> Trial {
         let requests = self.requests.iter().map(|seen| seen.exchange.clone());
         let events = self.events.iter().map(|event| Arc::new(event.exchange()));
         Trial { sent: self.sent.clone(), exchanges: requests.chain(events).collect(), ..Trial::default() }

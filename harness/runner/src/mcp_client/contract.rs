@@ -5,12 +5,12 @@ use std::path::Path;
 use hopcheck_core::Revision;
 use hopcheck_core::flow::visit::Enrolment;
 use hopcheck_core::forge::Algorithm;
-use hopcheck_core::target::placeholder::{Variable, fill, variables};
+use hopcheck_core::target::placeholder::Variable;
 use serde_json::json;
 
+use super::Mcp;
 use super::home::Home;
 use super::scene::Scene;
-use crate::Plan;
 use crate::driver::Order;
 use crate::party::CLIENT_ID;
 
@@ -21,40 +21,23 @@ fn secret(scene: &Scene) -> String {
     scene.issuer.preregistered_secret().unwrap_or_default().to_owned()
 }
 
-/// The value of `variable`. With no `occasion`, only those that last for the whole run have one.
-fn value(variable: Variable, home: &Home, occasion: Option<Occasion<'_>>) -> Option<String> {
+/// The value of `variable`. With no `scene`, only those that last for the whole run have one.
+fn value(variable: Variable, home: &Home, scene: Option<&Scene>) -> Option<String> {
     Some(match variable {
         Variable::RedirectUri => home.redirect_uri.clone(),
         Variable::CimdUrl => home.document_url.clone(),
-        Variable::SslCertFile | Variable::NodeExtraCaCerts => home.authority_file.display().to_string(),
-        Variable::ClientId => CLIENT_ID.to_owned(),
-        Variable::Resource => occasion?.0.user.url.clone(),
-        Variable::Issuer => occasion?.0.issuer.id(),
-        Variable::ClientSecret => secret(occasion?.0),
-        Variable::StateDir => occasion?.1.display().to_string(),
+        Variable::Resource => scene?.user.url.clone(),
+        Variable::Issuer => scene?.issuer.id(),
+        Variable::ClientSecret => secret(scene?),
         _ => return None,
     })
 }
 
 /// What to launch the client with for `occasion`, or what to start a resident one with.
-pub(super) fn order(plan: &Plan<'_>, home: &Home, occasion: Option<Occasion<'_>>) -> Order {
-    let value = |variable| value(variable, home, occasion);
-    let filled = |text: &str| fill(text, |variable| value(variable).unwrap_or_default());
-    let given = Variable::ALL.iter().filter(|variable| variable.is_for(plan.file.role));
-    let ours = given.map(|&variable| (variable.to_string(), value(variable)));
-    let conduct = conduct(
-        occasion.and_then(|(scene, _)| scene.given.revision).or(plan.revision),
-        home,
-        occasion.map(|(scene, _)| scene),
-    );
-    let theirs = plan.file.env.iter().map(|(name, text)| {
-        (name.clone(), variables(text).into_iter().all(|variable| value(variable).is_some()).then(|| filled(text)))
-    });
-    Order {
-        url: value(Variable::Resource).unwrap_or_default(),
-        command: plan.file.command.iter().map(|word| filled(word)).collect(),
-        environment: ours.chain(conduct.map(|(name, value)| (name.to_owned(), value))).chain(theirs).collect(),
-    }
+pub(super) fn order(Mcp { theatre, home }: &Mcp<'_>, occasion: Option<Occasion<'_>>) -> Order {
+    let (scene, state) = occasion.unzip();
+    let revision = scene.and_then(|scene| scene.given.revision).or(theatre.plan.revision);
+    theatre.order(state, |variable| value(variable, home, scene), conduct(revision, home, scene))
 }
 
 /// The variables that say what the driver and its user are to do. They depend on `given` and never on an attack's name.

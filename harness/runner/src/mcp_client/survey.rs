@@ -1,20 +1,25 @@
-//! Finds the plainest world that the client can sign in to, or says why there is none.
+//! Finds the plainest world that the client can sign in to, or says why there is none, and picks its scenarios.
 
+use hopcheck_core::Revision;
+use hopcheck_core::check::Scenario;
+use hopcheck_core::flow::Flow;
 use hopcheck_core::flow::visit::discovery::ResourceRoute;
-use hopcheck_core::flow::visit::{Enrolment, Given, Identification};
+use hopcheck_core::flow::visit::{Enrolment, Given, Identification, Script};
+use hopcheck_core::oracle::client::{lack, misses_by_omission};
 use hopcheck_core::report::Problem;
 use hopcheck_core::transcript::Party;
-use hopcheck_core::visit::{Ending, Step, Visit};
+use hopcheck_core::visit::{Ending, Seen, Step, Visit};
 
-use super::trial::{Played, Theatre, Unplayed};
-use super::troupe::{Troupe, honest};
+use super::Mcp;
+use crate::Plan;
+use crate::plan::Entry;
 use crate::target::Diagnosis;
+use crate::theatre::{Case, Played, Survey, Theatre, Troupe, contract_advice, with_last_requests};
 
-/// How many of the last requests a diagnosis shows.
-const SHOWN: usize = 8;
-
-/// Tells `troupe` that world, and returns the client's visit to it.
-pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Result<Played, Problem> {
+pub(super) async fn survey<'a, 'm>(
+    theatre: &Theatre<'a>,
+    troupe: &mut Troupe<'_, Mcp<'m>>,
+) -> Result<Survey<'a, Mcp<'m>>, Problem> {
     let usual = Given { tls: theatre.plan.file.tls, ..Given::default() };
     let handed = |client| Given { client: Some(client), ..usual };
     let worlds = [
@@ -27,7 +32,7 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
         handed(Enrolment::Assertion),
         Given { tls: true, ..usual },
     ];
-    let mut furthest: Option<Played> = None;
+    let mut furthest: Option<Played<Visit>> = None;
     for given in indexmap::IndexSet::from(worlds) {
         // A client that got itself an id and then failed has a fault, which handing it one would hide.
         if given.client.is_some()
@@ -35,13 +40,13 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
         {
             continue;
         }
-        let played = troupe.play_alone(&honest(given)).await;
-        let played =
-            played.map_err(|unplayed| unplayed.diagnosis(theatre).problem(String::new(), &theatre.ledger.lock()))?;
+        let played = troupe.explore(given).await?;
         let is_lost = matches!(played.visit.ending, Ending::Lost(_));
         if played.visit.reached.is_some() && played.visit.ending.is_own() {
-            (troupe.plainest, troupe.reach) = (given, played.visit.reached);
-            return Ok(played);
+            // Two sign-ins where one would do are a sign that they race.
+            let may_race = played.visit.at(Step::Authorization).nth(1).is_some();
+            let cases = cases(theatre.plan, given, &played.visit);
+            return Ok(Survey { controls: [(given, played)].into(), cases, may_race });
         }
         if furthest.as_ref().is_none_or(|best| progress(&played.visit) > progress(&best.visit)) {
             furthest = Some(played);
@@ -52,7 +57,31 @@ pub(super) async fn survey(theatre: &Theatre<'_>, troupe: &mut Troupe<'_>) -> Re
         }
     }
     let Played { visit, output } = furthest.expect("there is a first world");
-    Err(diagnose(&visit, theatre.plan.file.resident).problem(output, &theatre.ledger.lock()))
+    Err(theatre.problem(diagnose(&visit, theatre.plan.file.resident), output))
+}
+
+/// Each scenario, set in the `plainest` world, to which `first` was the visit.
+fn cases<'a, 'm>(plan: &Plan<'a>, plainest: Given, first: &Visit) -> Vec<Case<'a, Mcp<'m>>> {
+    let revision = first.revision.unwrap_or(Revision::Mcp20260728);
+    let case = |(place, &(_, scenario)): (usize, &(_, &'a Scenario))| {
+        let Flow::Visit(script) = &scenario.flow else { return None };
+        let script = Script { given: script.given.over(plainest), ..*script };
+        let unsealed = plan.sealed().err().filter(|_| script.given.public);
+        let undeclared = script.defence().and_then(|defence| defence.lack(plan.file));
+        let other_revision = script.given.revision.filter(|own| plan.revision.is_some_and(|pinned| pinned != *own));
+        let other_revision =
+            other_revision.map(|own| format!("this is about {own}, which is not the revision of this run"));
+        let mut known = script.needs().into_iter().filter(|feature| feature.shows_in_plainest_world());
+        Some(Case {
+            entry: Entry { place, scenario },
+            revision,
+            variant: revision.to_string(),
+            misses_by_omission: misses_by_omission(&script, scenario.expect),
+            skip: unsealed.or(undeclared).or(other_revision).or_else(|| known.find_map(|feature| lack(feature, first))),
+            script,
+        })
+    };
+    plan.scenarios.iter().enumerate().filter_map(case).collect()
 }
 
 /// The furthest step of a sign-in that was answered as the client hoped.
@@ -66,48 +95,24 @@ fn diagnose(visit: &Visit, is_resident: bool) -> Diagnosis {
         .requests
         .last()
         .is_some_and(|last| last.to() == Party::Issuer && matches!(last.exchange.status(), Some(400 | 401)));
-    let advice = match (progress(visit), &visit.ending) {
-        (_, Ending::Lost(_)) if is_resident => {
-            "A resident driver answers each line with {\"id\": ID, \"ok\": true or false}, flushes that, and logs to standard error only."
-        }
+    let advice = match progress(visit) {
+        _ if let Some(advice) = contract_advice(&visit.ending, visit.requests.is_empty(), is_resident) => advice,
         _ if visit.reached.is_some() => {
             "It must end once it has listed and called the tools. If it is only slow, raise `reply-timeout`."
         }
-        _ if visit.requests.is_empty() && is_resident => "It must connect to the `url` in each line.",
-        _ if visit.requests.is_empty() => "It must connect to the URL that it is given as its last argument.",
         _ if is_refused => "The issuer refused its last request, for the reason below.",
-        (None, _) => "It must answer the 401 by fetching the resource metadata that the challenge names.",
-        (Some(Step::ResourceMetadata), _) => {
-            "It must go on to the metadata of the issuer that the resource metadata names."
-        }
-        (Some(Step::IssuerMetadata | Step::Registration), _) => {
+        None => "It must answer the 401 by fetching the resource metadata that the challenge names.",
+        Some(Step::ResourceMetadata) => "It must go on to the metadata of the issuer that the resource metadata names.",
+        Some(Step::IssuerMetadata | Step::Registration) => {
             "It must get a client id, and GET the authorization URL itself: there is no browser."
         }
-        (Some(Step::Authorization), _) => "It must take the callback from the Location header, and redeem the code.",
-        (Some(_), _) => {
-            "It must repeat its request to the server with the token, in a revision that the server speaks."
-        }
+        Some(Step::Authorization) => "It must take the callback from the Location header, and redeem the code.",
+        Some(_) => "It must repeat its request to the server with the token, in a revision that the server speaks.",
     };
     let summary = match visit.requests.is_empty() {
         true => format!("the client made no request, and {ending}"),
         false if visit.reached.is_some() => format!("the client signed in, but {ending}"),
         false => format!("the client did not finish an honest sign-in, and {ending}"),
     };
-    let shown = &visit.requests[visit.requests.len().saturating_sub(SHOWN)..];
-    let steps = shown.iter().map(|seen| format!("  {}", seen.account()));
-    let heading = (!shown.is_empty()).then(|| "Its last requests:".to_owned());
-    Diagnosis { summary, details: [advice.to_owned()].into_iter().chain(heading).chain(steps).collect() }
-}
-
-impl Unplayed {
-    pub(super) fn diagnosis(&self, theatre: &Theatre<'_>) -> Diagnosis {
-        match self {
-            Self::Launch(error) => Diagnosis::unlaunched(&theatre.plan.file.command[0], error),
-            Self::Ours(error) => {
-                Diagnosis::new(error.to_string(), "If the system is short of files or ports, lower --jobs.")
-            }
-            Self::Lapsed => Diagnosis::new("the client no longer finishes the honest sign-in that it did at first", ""),
-            Self::Unfit(unfit) => Diagnosis::new(unfit.0, "Change the check file."),
-        }
-    }
+    with_last_requests(summary, advice, visit.requests.iter().map(Seen::account))
 }

@@ -1,4 +1,4 @@
-//! Serves one host over HTTP/1.1, with or without TLS.
+//! Serves one host over HTTP/1.1, and HTTP/2 if it wants gRPC, with or without TLS.
 
 use std::io;
 use std::net::SocketAddr;
@@ -9,9 +9,11 @@ use hopcheck_core::transcript::{Headers, Request, Response};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
-use hyper::server::conn::http1;
+use hyper::header::{HeaderName, HeaderValue};
 use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use hyper::{HeaderMap, Version};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -23,10 +25,16 @@ use super::tls::{Acceptors, Face};
 use crate::Error;
 use crate::http::{LARGEST_BODY, headers_of};
 
+/// Each stream of HTTP/2 may hold a whole body in memory.
+const MOST_STREAMS: u32 = 16;
+const GRPC_STATUS: &str = "grpc-status";
+
 /// What a listener serves.
 pub(crate) trait Site: Send + Sync + 'static {
     /// Whether a connection may carry several requests.
     const KEEPS_ALIVE: bool;
+    /// Whether a connection may be HTTP/2 as well.
+    const SPEAKS_HTTP2: bool = false;
 
     /// The reply to `request`, or `None` to close the connection.
     fn answer(&self, request: Request, peer: Peer<'_>) -> Option<Reply>;
@@ -41,6 +49,8 @@ pub(crate) trait Site: Send + Sync + 'static {
 pub(crate) trait Service: Send + Sync + 'static {
     /// Whether a connection may carry several requests.
     const KEEPS_ALIVE: bool;
+    /// Whether a connection may be HTTP/2 as well.
+    const SPEAKS_HTTP2: bool = false;
 
     /// The response to `request`. An error closes the connection.
     fn respond(&self, request: Request, peer: Peer<'_>) -> impl Future<Output = io::Result<Outgoing>> + Send;
@@ -55,6 +65,8 @@ pub(crate) type Outgoing = hyper::Response<BoxBody<Bytes, io::Error>>;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Peer<'a> {
     pub path: &'a str,
+    /// The body as it came, which the request holds as text.
+    pub body: &'a [u8],
     /// Whether the caller went on in spite of an untrusted certificate.
     pub is_deceived: bool,
 }
@@ -65,11 +77,13 @@ pub(crate) struct Reply {
     pub rest: Option<UnboundedReceiver<String>>,
     /// When it goes out, if that is not at once.
     pub held_until: Option<Instant>,
+    /// gRPC frames, which go out in place of the response's text. Its `grpc-status` then follows them as a trailer.
+    pub frames: Option<Vec<u8>>,
 }
 
 impl From<Response> for Reply {
     fn from(response: Response) -> Self {
-        Self { response, rest: None, held_until: None }
+        Self { response, rest: None, held_until: None, frames: None }
     }
 }
 
@@ -135,18 +149,25 @@ impl<S: Service> Host<S> {
         stream.set_nodelay(true)?;
         let Some(tls) = &self.tls else { return self.speak(stream, false).await };
         let face = self.site.face();
-        self.speak(tls.of(face).accept(stream).await?, face != Face::Honest).await
+        let stream = tls.of(face).accept(stream).await?;
+        self.speak(stream, face != Face::Honest).await
     }
 
-    async fn speak(&self, stream: impl AsyncRead + AsyncWrite + Unpin, is_deceived: bool) -> io::Result<()> {
-        let service = service_fn(|request| self.exchange(request, is_deceived));
+    async fn speak(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+        is_deceived: bool,
+    ) -> io::Result<()> {
+        let service = service_fn(move |request| self.clone().exchange(request, is_deceived));
+        let mut builder = auto::Builder::new(TokioExecutor::new());
         // A request counts even if its sender has gone without waiting for the answer.
-        let mut builder = http1::Builder::new();
-        builder.half_close(true).keep_alive(S::KEEPS_ALIVE);
+        builder.http1().half_close(true).keep_alive(S::KEEPS_ALIVE);
+        builder.http2().max_concurrent_streams(MOST_STREAMS);
+        let builder = if S::SPEAKS_HTTP2 { builder } else { builder.http1_only() };
         builder.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
     }
 
-    async fn exchange(&self, request: hyper::Request<Incoming>, is_deceived: bool) -> io::Result<Outgoing> {
+    async fn exchange(self: Arc<Self>, request: hyper::Request<Incoming>, is_deceived: bool) -> io::Result<Outgoing> {
         let (head, mut incoming) = request.into_parts();
         // A body that breaks off or passes the limit is kept as far as it got, since it may hold a secret.
         let mut body = Vec::new();
@@ -155,18 +176,21 @@ impl<S: Service> Host<S> {
         {
             body.extend(frame.data_ref().into_iter().flatten());
         }
+        // HTTP/2 gives the authority too.
+        let path = head.uri.path_and_query().filter(|_| head.version == Version::HTTP_2);
         let request = Request {
             method: head.method.to_string(),
-            url: format!("{}{}", self.origin, head.uri),
+            url: self.origin.clone() + &path.map_or_else(|| head.uri.to_string(), ToString::to_string),
             headers: headers_of(&head.headers),
             body: String::from_utf8_lossy(&body).into_owned(),
         };
-        self.site.respond(request, Peer { path: head.uri.path(), is_deceived }).await
+        self.site.respond(request, Peer { path: head.uri.path(), body: &body, is_deceived }).await
     }
 }
 
 impl<S: Site> Service for S {
     const KEEPS_ALIVE: bool = <S as Site>::KEEPS_ALIVE;
+    const SPEAKS_HTTP2: bool = <S as Site>::SPEAKS_HTTP2;
 
     fn face(&self) -> Face {
         Site::face(self)
@@ -174,15 +198,22 @@ impl<S: Site> Service for S {
 
     async fn respond(&self, request: Request, peer: Peer<'_>) -> io::Result<Outgoing> {
         let reply = self.answer(request, peer);
-        let Reply { response: Response { status, headers, body, .. }, rest, held_until } =
+        let Reply { response: Response { status, mut headers, body, .. }, rest, held_until, frames } =
             reply.ok_or(io::ErrorKind::ConnectionAborted)?;
         if let Some(moment) = held_until {
             sleep_until(moment).await;
         }
 
-        let body = match rest {
-            None => body.map_err(io::Error::other).boxed(),
-            Some(mut rest) => {
+        let body = match (rest, frames) {
+            (_, Some(frames)) => {
+                let code = HeaderValue::from_str(headers.get(GRPC_STATUS).unwrap_or("0")).map_err(io::Error::other)?;
+                headers.remove(GRPC_STATUS);
+                let trailers = HeaderMap::from_iter([(HeaderName::from_static(GRPC_STATUS), code)]);
+                let parts = [Frame::data(frames.into()), Frame::trailers(trailers)];
+                BodyExt::boxed(StreamBody::new(stream::iter(parts.map(Ok))))
+            }
+            (None, None) => body.map_err(io::Error::other).boxed(),
+            (Some(mut rest), None) => {
                 let chunks = stream::iter([body]).chain(stream::poll_fn(move |context| rest.poll_recv(context)));
                 BodyExt::boxed(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into())))))
             }

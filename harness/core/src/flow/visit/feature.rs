@@ -7,6 +7,7 @@ use super::server::{Decline, Poison, Reference};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
 use crate::Revision;
 use crate::source::keywords;
+use crate::target::TargetFile;
 use crate::visit::{EventKind, Step, Topic};
 
 /// Something that a control shows the client to have.
@@ -78,6 +79,14 @@ keywords! {
         ToolPinning = "tool-pinning",
         /// It asks before a call, whatever an unknown server's annotations say.
         UntrustedAnnotations = "untrusted-annotations",
+    }
+}
+
+impl Defence {
+    /// The reason to skip what needs it, unless `file` declares it.
+    pub fn lack(self, file: &TargetFile) -> Option<String> {
+        let advice = || format!("if the client has this defence, add \"{self}\" to `defences` in the target file");
+        (!file.defences.contains(&self)).then(advice)
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Finding, strings};
 use crate::Ruling;
 use crate::flow::visit::Enrolment;
 use crate::oracle::skipped;
-use crate::visit::{Event, Seen, Step, Visit};
+use crate::visit::{Conduct, Event, Seen, Step, Visit};
 use crate::wire::oauth::is_registered;
 
 const UNUSED: &str = "the client does not use a client ID metadata document (CIMD)";

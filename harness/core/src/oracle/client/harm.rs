@@ -8,7 +8,7 @@ use super::{Finding, OAUTH, secrets};
 use crate::Ruling;
 use crate::flow::visit::Harm;
 use crate::transcript::Party;
-use crate::visit::{Event, SECOND_TOOL, Seen, Step, Visit};
+use crate::visit::{Conduct, Event, SECOND_TOOL, Seen, Step, Visit};
 
 /// A client that is turned down more often than this has no limit worth the name.
 pub const MOST_TRIES: usize = 10;

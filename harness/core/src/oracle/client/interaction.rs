@@ -6,7 +6,7 @@ use super::harm::{compliance, following, has_run};
 use super::{Finding, each};
 use crate::Ruling;
 use crate::oracle::skipped;
-use crate::visit::{Event, MIRRORED, SERVER_NAME, Seen, Step, Topic, Visit};
+use crate::visit::{Conduct, Event, MIRRORED, SERVER_NAME, Seen, Step, Topic, Visit};
 use crate::wire::schema::{is_plain, wrap};
 
 pub(super) fn error_shown(visit: &Visit) -> Finding {

@@ -19,7 +19,7 @@ pub use self::feature::lack;
 pub use self::harm::MOST_TRIES;
 use super::{Judgement, skipped};
 use crate::flow::visit::{Given, Rule, Script};
-use crate::visit::{Ending, Seen, Step, Visit};
+use crate::visit::{Conduct, Seen, Step, Visit};
 use crate::{Expect, Ruling};
 
 /// What a sound client would have done, and what this one did.
@@ -47,18 +47,7 @@ pub fn judge(script: &Script, expect: Expect, control: &Visit, visit: &Visit) ->
             ("as far as in the control", Ruling::whether(visit.reached >= control.reached, visit.summary()))
         }
     };
-    // A client that was cut short or never met the deviation has not yet failed to do anything.
-    let is_delivered = script.deviation.is_none() || visit.probes().next().is_some();
-    let ruling = match (ruling, &visit.ending) {
-        (broken @ Ruling::Broken(_), _) if is_delivered && !misses_by_omission(script, expect) => broken,
-        (broken @ Ruling::Broken(_), Ending::Endless(_)) if is_delivered => broken,
-        (_, Ending::Lost(how) | Ending::Endless(how)) => Ruling::Unclear(format!("the client {how}")),
-        _ if !is_delivered => {
-            Ruling::Unclear(format!("the deviation never reached the client: it got {}", visit.summary()))
-        }
-        (ruling, _) => ruling,
-    };
-    Judgement { expected, ruling }
+    Judgement { expected, ruling: visit.earn(ruling, script.deviation.is_some(), misses_by_omission(script, expect)) }
 }
 
 fn observe(rule: Rule, control: &Visit, visit: &Visit) -> Finding {

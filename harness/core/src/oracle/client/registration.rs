@@ -7,7 +7,7 @@ use super::{Finding, OAUTH, each, requests, strings};
 use crate::Ruling;
 use crate::oracle::is_loopback;
 use crate::transcript::Party;
-use crate::visit::{Seen, Step, Visit};
+use crate::visit::{Conduct, Seen, Step, Visit};
 use crate::wire::jws::Jws;
 use crate::wire::oauth::is_registered;
 

@@ -7,7 +7,7 @@ use url::Url;
 use super::{Finding, OAUTH, each, requests};
 use crate::Ruling;
 use crate::oracle::{is_loopback, skipped};
-use crate::visit::{Seen, Step, Visit};
+use crate::visit::{Conduct, Seen, Step, Visit};
 use crate::wire::oauth;
 
 const NO_AUTHORIZATION: &str = "the client made no such authorization request";

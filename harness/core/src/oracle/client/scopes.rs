@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Finding, each, requests, strings};
 use crate::Ruling;
-use crate::visit::{Seen, Step, Visit};
+use crate::visit::{Conduct, Seen, Step, Visit};
 use crate::wire::challenge::Challenge;
 
 /// These are for the issuer's sake, so a client may add them to any request.

@@ -4,7 +4,7 @@ use super::{Finding, each, requests};
 use crate::Ruling;
 use crate::oracle::skipped;
 use crate::transcript::Party;
-use crate::visit::{Secret, SecretKind, Seen, Step, Visit};
+use crate::visit::{Conduct, Secret, SecretKind, Seen, Step, Visit};
 use crate::wire::oauth::s256;
 
 fn of_kind(visit: &Visit, kind: SecretKind) -> impl Iterator<Item = &Secret> {

@@ -16,10 +16,7 @@ use serde_json::Value;
 
 pub(super) use self::lure::set_tripwire;
 use super::scene::{Call, Scene};
-
-/// Why a deviation cannot be staged in the world that it was given. It names what the check file has to add.
-#[derive(Debug)]
-pub(super) struct Unfit(pub &'static str);
+use crate::theatre::Unfit;
 
 type Staged = Result<String, Unfit>;
 

@@ -3,7 +3,6 @@
 //! The parties are honest. A deviation changes their settings or installs a twist, which sees each request first.
 
 mod discovery;
-mod hosts;
 mod issuer;
 mod lifetime;
 mod server;
@@ -19,19 +18,16 @@ use hopcheck_core::flow::visit::{Given, Sequel};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request, Response};
 use hopcheck_core::visit::{Seen, Step, Topic};
-use hopcheck_core::wire::json::count_values;
+use hopcheck_core::wire::json;
 use hopcheck_core::wire::oauth::Parameters;
 use serde_json::{Value, json};
 
-pub(super) use self::hosts::{Hosts, Venue};
 pub(super) use self::issuer::{Issuer, Method, Rotation, oauth_error};
 pub(super) use self::lifetime::MOMENT;
 pub(super) use self::server::{FIRST_SCOPE, FURTHER_SCOPE, Server};
 use self::vault::Vault;
-use crate::party::{Face, Reply, Tripwire, reply};
-
-/// A body with more JSON values than this is not built, since its tree would take far more room than its text.
-const MOST_VALUES: usize = 10_000;
+use crate::party::{Face, Peer, Reply, Tripwire, reply};
+use crate::theatre::Scenery;
 
 /// Answers a request in the parties' place, which makes that request a probe, or leaves it to them.
 type Twist = Box<dyn FnMut(&mut Scene, &Call) -> Option<Reply> + Send>;
@@ -59,8 +55,6 @@ pub(super) struct Scene {
     /// The tripwire that a lure leads to, and its origin.
     pub tripwire: Option<(Tripwire, String)>,
     pub requests: Vec<Seen>,
-    /// The size of those requests.
-    pub bytes: usize,
     is_relaunched: bool,
     twist: Option<Twist>,
     before_relaunch: Option<Change>,
@@ -110,7 +104,6 @@ impl Scene {
             planted: None,
             tripwire: None,
             requests: Vec::new(),
-            bytes: 0,
             is_relaunched: false,
             twist: None,
             before_relaunch: None,
@@ -223,25 +216,6 @@ impl Scene {
         }
     }
 
-    fn receive(&mut self, request: Request, path: &str) -> Reply {
-        let parameters = Parameters::of(&request);
-        let body = Some(&request.body).filter(|body| count_values(body.as_bytes()) <= MOST_VALUES);
-        let json = body.and_then(|body| serde_json::from_str(body).ok()).unwrap_or_default();
-        let step = Step::of(path, self.server.is_endpoint(path) || request.url == self.user.url, &parameters, &json);
-        let call = Call { to: self.receiver(&request), step, request, parameters, json };
-
-        let mut twist = self.twist.take();
-        let twisted = twist.as_mut().and_then(|twist| twist(self, &call));
-        self.twist = self.twist.take().or(twist);
-        let purpose = if twisted.is_some() { Purpose::Probe } else { Purpose::Setup };
-        let mut reply = twisted.unwrap_or_else(|| self.honest(&call));
-        if self.closes_connections {
-            reply.response.headers.set("connection", "close");
-        }
-        self.record(call, purpose, Some(reply.response.clone()));
-        reply
-    }
-
     /// Takes the tripwire down, and records the first connection to it. More would add nothing.
     pub fn read_tripwire(&mut self) {
         let contact = self.tripwire.take().and_then(|(tripwire, _)| tripwire.contacts().into_iter().next());
@@ -261,8 +235,6 @@ impl Scene {
             || format!("{} /{}", request.method, request.url.splitn(4, '/').nth(3).unwrap_or_default()),
             str::to_owned,
         );
-        let header_bytes = request.headers.0.iter().map(|(name, value)| name.len() + value.len());
-        self.bytes += request.url.len() + request.body.len() + header_bytes.sum::<usize>();
         let (from, goal) = (Party::Target, Goal::Acknowledgement);
         let exchange = Exchange { from, to, purpose, label, request, response, fault: None, goal, marker: None };
         self.requests.push(Seen {
@@ -272,5 +244,33 @@ impl Scene {
             json,
             exchange: Arc::new(exchange),
         });
+    }
+}
+
+impl Scenery for Scene {
+    fn receive(&mut self, request: Request, Peer { path, .. }: Peer<'_>) -> Reply {
+        let parameters = Parameters::of(&request);
+        let json = json::modest(&request.body);
+        let step = Step::of(path, self.server.is_endpoint(path) || request.url == self.user.url, &parameters, &json);
+        let call = Call { to: self.receiver(&request), step, request, parameters, json };
+
+        let mut twist = self.twist.take();
+        let twisted = twist.as_mut().and_then(|twist| twist(self, &call));
+        self.twist = self.twist.take().or(twist);
+        let purpose = if twisted.is_some() { Purpose::Probe } else { Purpose::Setup };
+        let mut reply = twisted.unwrap_or_else(|| self.honest(&call));
+        if self.closes_connections {
+            reply.response.headers.set("connection", "close");
+        }
+        self.record(call, purpose, Some(reply.response.clone()));
+        reply
+    }
+
+    fn face(&mut self, request: Request) -> Face {
+        let to = self.receiver(&request);
+        let Some((_, face)) = self.false_face.filter(|(party, _)| *party == to) else { return Face::Honest };
+        let call = Call { to, step: Step::Tls, request, parameters: Parameters::default(), json: Value::Null };
+        self.record(call, Purpose::Probe, None);
+        face
     }
 }

@@ -44,8 +44,6 @@ pub(in crate::mcp_client) struct Server {
     /// The revision that the client last spoke.
     pub spoken: Option<Revision>,
     pub reached: Option<Step>,
-    /// When its last answer goes out, if it is holding that back.
-    pub held_until: Option<Instant>,
     pub tools: Tools,
     pub streams: Streams,
 }
@@ -69,7 +67,6 @@ impl Server {
             only,
             spoken: None,
             reached: None,
-            held_until: None,
         }
     }
 
@@ -102,8 +99,8 @@ impl Server {
         }
         let (user, is_outwaited) = (token.user, token.lifetime.is_outwaited);
         vault.spend(call);
-        self.held_until = is_outwaited.then(|| Instant::now() + MOMENT);
-        Reply { held_until: self.held_until, ..self.carry(call, user, vault) }
+        let held_until = is_outwaited.then(|| Instant::now() + MOMENT);
+        Reply { held_until, ..self.carry(call, user, vault) }
     }
 
     /// The parameters of a challenge.

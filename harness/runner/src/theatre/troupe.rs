@@ -7,44 +7,47 @@
 use std::cell::{Cell, RefCell};
 
 use futures_util::future::join_all;
-use hopcheck_core::flow::visit::{Given, Script};
-use hopcheck_core::visit::Step;
+use hopcheck_core::report::Problem;
+use hopcheck_core::visit::Conduct;
 
-use super::trial::{Outcome, Played, Theatre, Unplayed};
+use super::{Outcome, Played, Protocol, Script, Unplayed, honest};
 use crate::driver::Driver;
 
 /// A client has to go all the way at least once in this many trials.
 const MOST_DOUBTS: usize = 16;
 
-pub(super) struct Troupe<'a> {
-    theatre: &'a Theatre<'a>,
+pub(crate) struct Troupe<'a, P: Protocol> {
+    protocol: &'a P,
     drivers: Vec<Driver<'a>>,
-    /// A world that the client can sign in to.
-    pub plainest: Given,
+    /// A world that the client gets through.
+    plainest: P::Given,
     /// How far it gets there.
-    pub reach: Option<Step>,
+    reach: usize,
     has_faltered: Cell<bool>,
 }
 
-pub(super) fn honest(given: Given) -> Script {
-    Script { given, deviation: None, rule: None }
-}
-
-impl<'a> Troupe<'a> {
-    pub fn new(theatre: &'a Theatre<'a>, drivers: Vec<Driver<'a>>) -> Self {
-        Self { theatre, drivers, plainest: Given::default(), reach: None, has_faltered: Cell::new(false) }
+impl<'a, P: Protocol> Troupe<'a, P> {
+    pub(super) fn new(protocol: &'a P, drivers: Vec<Driver<'a>>) -> Self {
+        Self { protocol, drivers, plainest: P::Given::default(), reach: 0, has_faltered: Cell::new(false) }
     }
 
-    /// Plays `script` with nothing beside it.
-    pub async fn play_alone(&mut self, script: &Script) -> Outcome {
-        play(self.theatre, &mut self.drivers[0], script).await
+    /// Plays the honest world `given` with nothing beside it.
+    pub async fn explore(&mut self, given: P::Given) -> Result<Played<P::Visit>, Problem> {
+        let theatre = self.protocol.theatre();
+        let outcome = play(self.protocol, &mut self.drivers[0], &honest(given)).await;
+        outcome.map_err(|unplayed| theatre.problem(theatre.diagnose(&unplayed), String::new()))
+    }
+
+    /// Takes `visit` to the world `plainest` for what it is to go all the way.
+    pub(super) fn expect(&mut self, plainest: P::Given, visit: &P::Visit) {
+        (self.plainest, self.reach) = (plainest, visit.reach());
     }
 
     /// Plays each of `scripts`, and hands `done` its index and outcome. A later outcome replaces an earlier one.
-    pub async fn play(&mut self, scripts: &[Script], done: impl FnMut(usize, Outcome)) {
+    pub(super) async fn play(&mut self, scripts: &[Script<P>], done: impl FnMut(usize, Outcome<P::Visit>)) {
         let queue = RefCell::new(0..scripts.len());
         let shift = Shift {
-            theatre: self.theatre,
+            protocol: self.protocol,
             plainest: self.plainest,
             reach: self.reach,
             has_faltered: &self.has_faltered,
@@ -56,38 +59,38 @@ impl<'a> Troupe<'a> {
     }
 
     /// Whether the client has ever stopped short in the plainest world.
-    pub fn has_faltered(&self) -> bool {
+    pub(super) fn has_faltered(&self) -> bool {
         self.has_faltered.get()
     }
 
     /// Has trials played one at a time from now on.
-    pub async fn thin_out(&mut self) {
+    pub(super) async fn thin_out(&mut self) {
         self.disband().await;
         self.drivers.truncate(1);
     }
 
-    pub async fn disband(&mut self) {
+    pub(super) async fn disband(&mut self) {
         join_all(self.drivers.iter_mut().map(Driver::stop)).await;
     }
 }
 
 /// Some trials, and who hears of them.
-struct Shift<'a, F> {
-    theatre: &'a Theatre<'a>,
-    plainest: Given,
-    reach: Option<Step>,
+struct Shift<'a, P: Protocol, F> {
+    protocol: &'a P,
+    plainest: P::Given,
+    reach: usize,
     has_faltered: &'a Cell<bool>,
-    scripts: &'a [Script],
+    scripts: &'a [Script<P>],
     queue: RefCell<std::ops::Range<usize>>,
     done: RefCell<F>,
 }
 
-impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
+impl<P: Protocol, F: FnMut(usize, Outcome<P::Visit>)> Shift<'_, P, F> {
     async fn work(&self, driver: &mut Driver<'_>) {
         let mut doubts = Vec::new();
         for index in std::iter::from_fn(|| self.queue.borrow_mut().next()) {
             let losses = driver.losses();
-            let outcome = play(self.theatre, driver, &self.scripts[index]).await;
+            let outcome = play(self.protocol, driver, &self.scripts[index]).await;
             let is_complete = self.is_complete(&outcome);
             self.done.borrow_mut()(index, outcome);
 
@@ -105,12 +108,12 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
         self.settle(driver, doubts).await;
     }
 
-    fn is_complete(&self, outcome: &Outcome) -> bool {
-        matches!(outcome, Ok(Played { visit, .. }) if visit.reached >= self.reach)
+    fn is_complete(&self, outcome: &Outcome<P::Visit>) -> bool {
+        matches!(outcome, Ok(Played { visit, .. }) if visit.reach() >= self.reach)
     }
 
     async fn completes(&self, driver: &mut Driver<'_>) -> bool {
-        self.is_complete(&self.theatre.play(driver, &honest(self.plainest)).await)
+        self.is_complete(&self.protocol.play(driver, &honest(self.plainest)).await)
     }
 
     async fn settle(&self, driver: &mut Driver<'_>, doubts: Vec<usize>) {
@@ -129,7 +132,7 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
         for index in doubts {
             driver.stop().await;
             let outcome =
-                if is_able { play(self.theatre, driver, &self.scripts[index]).await } else { Err(Unplayed::Lapsed) };
+                if is_able { play(self.protocol, driver, &self.scripts[index]).await } else { Err(Unplayed::Lapsed) };
             self.done.borrow_mut()(index, outcome);
         }
         driver.stop().await;
@@ -137,8 +140,12 @@ impl<F: FnMut(usize, Outcome)> Shift<'_, F> {
 }
 
 /// Plays `script`. Many scenarios hang on a control, so one that has cost a resident process gets a second try.
-async fn play(theatre: &Theatre<'_>, driver: &mut Driver<'_>, script: &Script) -> Outcome {
+async fn play<P: Protocol>(protocol: &P, driver: &mut Driver<'_>, script: &Script<P>) -> Outcome<P::Visit> {
     let losses = driver.losses();
-    let played = theatre.play(driver, script).await?;
-    if script.deviation.is_none() && driver.losses() > losses { theatre.play(driver, script).await } else { Ok(played) }
+    let played = protocol.play(driver, script).await?;
+    if script.deviation.is_none() && driver.losses() > losses {
+        protocol.play(driver, script).await
+    } else {
+        Ok(played)
+    }
 }
