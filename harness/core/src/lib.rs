@@ -7,6 +7,7 @@ pub mod baseline;
 pub mod card;
 pub mod catalog;
 pub mod check;
+pub mod errand;
 pub mod facts;
 pub mod flow;
 pub mod forge;

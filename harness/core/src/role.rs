@@ -31,6 +31,11 @@ impl Role {
         matches!(self, Self::McpServer | Self::A2aAgent)
     }
 
+    /// Whether the target makes the requests, and is run once for each trial.
+    pub fn is_client(self) -> bool {
+        matches!(self, Self::McpClient | Self::A2aClient)
+    }
+
     /// Whether it speaks A2A.
     pub fn is_a2a(self) -> bool {
         matches!(self, Self::A2aAgent | Self::A2aClient)

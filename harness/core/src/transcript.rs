@@ -23,6 +23,8 @@ keywords! {
         Target = "target",
         /// Our MCP server.
         Server = "server",
+        /// Our A2A agent.
+        Agent = "agent",
         /// The site of the honest user's client: its callback, and its metadata document.
         Client = "client",
         /// Our authorization server.

@@ -9,6 +9,7 @@ mod address;
 pub mod auth_server;
 mod bearer;
 mod client_certificate;
+mod driver;
 mod environment;
 mod error;
 mod es256;

@@ -72,16 +72,21 @@ impl Request<'_> {
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T, Unanswered> {
-        let mut response = self.send().await?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend_from_slice(&chunk);
-            if body.len() > BODY_LIMIT {
-                return Err(Unanswered);
-            }
-        }
+        let body = body_within(BODY_LIMIT, self.send().await?).await?;
         serde_json::from_slice(&body).map_err(|_| Unanswered)
     }
+}
+
+/// Stops reading as soon as there are more than `limit` bytes.
+pub async fn body_within(limit: usize, mut response: Response) -> Result<Vec<u8>, Unanswered> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > limit {
+            return Err(Unanswered);
+        }
+    }
+    Ok(body)
 }
 
 /// A client whose only roots are those in `ca_file`.

@@ -4,6 +4,7 @@
 
 mod a2a;
 mod a2a_agent;
+mod a2a_client;
 mod approver;
 mod auth_server;
 mod bearer;
@@ -108,6 +109,7 @@ pub async fn run(
     let started = Instant::now();
     let Findings { target, output, results, problems } = match plan.file.role {
         Role::McpClient => mcp_client::run(plan, progress, interrupt).await?,
+        Role::A2aClient => a2a_client::run(plan, progress, interrupt).await?,
         _ => listening::run(plan, progress, interrupt).await?,
     };
     let flows = HashMap::<_, _>::from_iter(plan.scenarios.iter().map(|(_, scenario)| (&scenario.id, &scenario.flow)));

@@ -65,7 +65,7 @@ impl<'a> Plan<'a> {
     /// mostly wait.
     pub fn default_jobs(role: Role) -> usize {
         const MOST: usize = 8;
-        if role == Role::McpClient { cores().min(MOST) } else { MOST }
+        if role.is_client() { cores().min(MOST) } else { MOST }
     }
 
     /// Proof that the run is in the sealed network, or the reason to skip a scenario that needs it.

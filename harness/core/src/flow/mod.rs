@@ -2,7 +2,9 @@
 
 pub mod agent;
 pub mod call;
+mod defence;
 pub mod delegation;
+pub mod errand;
 pub mod follow_up;
 pub mod inspection;
 pub mod oauth;
@@ -13,8 +15,10 @@ pub mod state;
 pub mod transport;
 pub mod visit;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+pub use self::defence::Defence;
 use self::delegation::{approval, audit, dpop, hop, revocation, tenant, workload};
 pub use self::refusal::Refusal;
 pub use self::request::{Ask, Format, OtherRevision};
@@ -29,6 +33,20 @@ pub struct Script<Given, Deviation, Rule> {
     pub deviation: Option<Deviation>,
     /// What to look for, where the question is not whether the request was served.
     pub rule: Option<Rule>,
+}
+
+impl<Given: Serialize, Deviation, Rule> Script<Given, Deviation, Rule> {
+    /// `sent`, and then its settings as a check file has them, such as `(given client = "dynamic", tls = true)`.
+    pub fn story(&self, sent: &str) -> String {
+        let given = json!(self.given);
+        let set = given
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
+        let settings = Vec::from_iter(set.map(|(name, value)| format!("{name} = {value}")));
+        if settings.is_empty() { sent.to_owned() } else { format!("{sent} (given {})", settings.join(", ")) }
+    }
 }
 
 /// The `given` of a flow that needs none.
@@ -160,6 +178,8 @@ flows! {
     Audit = "audit" (audit::Given, Never, audit::Rule),
     /// A client visits a world of its own, signs in and calls the tools.
     Visit = "visit" (visit::Given, visit::Deviation, visit::Rule),
+    /// A client reads an agent's card, and sends it a message.
+    Errand = "errand" (errand::Given, errand::Deviation, errand::Rule),
     /// A client reads an authorization server's metadata.
     IssuerMetadata = "issuer-metadata" (Nothing, Never, oauth::metadata::Rule),
     /// A client registers, its user signs in and approves it, and it redeems the code.
@@ -196,11 +216,15 @@ impl Flow {
         if role == Role::A2aAgent || agent::needs_a2a(self) {
             return role == Role::A2aAgent && agent::suits(self);
         }
+        if matches!(self, Self::Errand(_)) || role == Role::A2aClient {
+            return matches!(self, Self::Errand(_)) && role == Role::A2aClient;
+        }
         matches!(self, Self::Visit(_)) == (role == Role::McpClient) && self.is_oauth() == role.issues_tokens()
     }
 
     pub(crate) fn expectation(&self, written: Option<Expect>) -> Result<Expect, &'static str> {
-        let is_harmless = matches!(self, Self::Visit(script) if script.harm().is_none());
+        let is_harmless = matches!(self, Self::Visit(script) if script.harm().is_none())
+            || matches!(self, Self::Errand(script) if script.harm().is_none());
         match (self.deviates(), self.has_rule(), written) {
             (true, ..) if matches!(self, Self::Visit(script) if script.given.tour) => Err("a `tour` has no deviation"),
             (true, true, _) if self.is_delegation() && !matches!(self, Self::Dpop(_)) => {
@@ -234,6 +258,7 @@ impl Flow {
             Self::Handle(_) | Self::Task(_) | Self::Neighbour(_) => true,
             Self::Visit(script) => script.gains(),
             flow if flow.is_agents() => agent::gains(flow),
+            Self::Errand(script) => script.gains(),
             flow => oauth::gains(flow),
         };
         gains && !is_housekeeping

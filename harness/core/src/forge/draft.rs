@@ -1,6 +1,5 @@
 //! An access token on its way to being signed.
 
-use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Map, Value, json};
@@ -227,9 +226,7 @@ impl Draft<'_> {
         segments[2] = match &self.signer {
             Signer::Issuer(algorithm) => self.forge.keys.sign(*algorithm, message.as_bytes()),
             Signer::Attacker(algorithm) => self.forge.attacker_keys.sign(*algorithm, message.as_bytes()),
-            Signer::Hmac(key) => {
-                hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message.as_bytes()).as_ref().to_vec()
-            }
+            Signer::Hmac(key) => super::hs256(key, message.as_bytes()),
             Signer::Kept(signature) => signature.clone(),
             Signer::Nobody => Vec::new(),
         };

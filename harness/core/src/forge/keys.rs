@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use aws_lc_rs::encoding::{AsBigEndian, AsDer};
+use aws_lc_rs::hmac;
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{self, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RsaEncoding, RsaKeyPair};
@@ -186,6 +187,11 @@ impl KeyRing {
         let key = rcgen::KeyPair::try_from(self.private_der(algorithm)).expect(SOUND);
         rcgen::CertificateParams::default().self_signed(&key).expect(SOUND).der().to_vec()
     }
+}
+
+/// The HS256 signature of `message`.
+pub fn hs256(secret: &[u8], message: &[u8]) -> Vec<u8> {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), message).as_ref().to_vec()
 }
 
 /// `der` in PEM armour, laid out as OpenSSL writes it.

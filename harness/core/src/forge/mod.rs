@@ -15,7 +15,7 @@ mod tests;
 pub mod text;
 
 pub use draft::{Draft, Grant, ScopeFormat, Tamper, Token, Unfit};
-pub use keys::{Algorithm, KeyRing, StoredKeys};
+pub use keys::{Algorithm, KeyRing, StoredKeys, hs256, pem};
 
 /// The keys and names that tokens are made from.
 #[derive(Debug)]

@@ -1,6 +1,5 @@
 //! A small JWT that a client signs with a key of its own: a proof or an assertion.
 
-use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::Value;
@@ -38,8 +37,7 @@ impl Statement<'_> {
         let signature = match seal {
             Seal::Key(keys) => keys.sign(Algorithm::Es256, message.as_bytes()),
             Seal::Secret(secret) => {
-                let key = hmac::Key::new(hmac::HMAC_SHA256, &URL_SAFE_NO_PAD.decode(secret).unwrap_or_default());
-                hmac::sign(&key, message.as_bytes()).as_ref().to_vec()
+                super::hs256(&URL_SAFE_NO_PAD.decode(secret).unwrap_or_default(), message.as_bytes())
             }
             Seal::None => Vec::new(),
         };

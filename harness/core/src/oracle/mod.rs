@@ -6,6 +6,7 @@ pub mod client;
 mod control;
 mod delegation;
 mod discovery;
+pub mod errand;
 mod identifiers;
 mod listing;
 pub mod oauth;

@@ -26,8 +26,7 @@ pub use operation::{Approval, Handle, Operation};
 pub use tenant::Tenant;
 
 use crate::Role;
-use crate::flow::Format;
-use crate::flow::visit::Defence;
+use crate::flow::{Defence, Format};
 use crate::forge::{Algorithm, ScopeFormat};
 use crate::source::{FileError, Source};
 
@@ -195,7 +194,7 @@ impl TargetFile {
         // The shell has already expanded these arguments, so braces in them are the program's own.
         let command = command.iter().map(|argument| placeholder::escape(argument)).collect();
         let file = Self { command, url, ..defaults };
-        if role == Role::McpClient && file.url.is_some() {
+        if role.is_client() && file.url.is_some() {
             return Err("a client has no URL; give the command that launches it after `--`".to_owned());
         }
         validate::target(&file).map_err(|(_, message)| message)?;
@@ -204,7 +203,7 @@ impl TargetFile {
 
     /// The same target as a resident client.
     pub fn into_resident(self) -> Result<Self, String> {
-        if self.role != Role::McpClient {
+        if !self.role.is_client() {
             return Err(format!("only a client can be resident, and the role is `{}`", self.role));
         }
         let file = Self { resident: true, ..self };

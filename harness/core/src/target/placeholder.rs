@@ -50,6 +50,12 @@ keywords! {
         RedirectUri = "REDIRECT_URI",
         /// A metadata document for a client.
         CimdUrl = "CIMD_URL",
+        /// A token that an A2A client can use as it is.
+        AccessToken = "ACCESS_TOKEN",
+        /// The keys that it trusts to sign cards.
+        CardJwks = "CARD_JWKS",
+        /// The agents that it may call.
+        AllowedAgents = "ALLOWED_AGENTS",
     }
 }
 
@@ -63,13 +69,15 @@ impl Variable {
     pub fn is_for(self, role: Role) -> bool {
         match self {
             Self::RedirectUri | Self::CimdUrl => role == Role::McpClient,
-            Self::GrpcPort | Self::ApiKey | Self::OtherApiKey => role == Role::A2aAgent,
+            Self::GrpcPort | Self::OtherApiKey => role == Role::A2aAgent,
+            Self::AccessToken | Self::CardJwks | Self::AllowedAgents => role == Role::A2aClient,
+            Self::ApiKey => role.is_a2a(),
             Self::JwksUrl | Self::IntrospectionUrl | Self::DownstreamUrl => {
-                !matches!(role, Role::McpClient | Role::AuthServer)
+                !role.is_client() && role != Role::AuthServer
             }
             variable if variable.is_about_workloads() => role.is_resource(),
             Self::ClientId | Self::ClientSecret => role != Role::AuthServer,
-            Self::Port | Self::TlsCertFile | Self::TlsKeyFile => role != Role::McpClient,
+            Self::Port | Self::TlsCertFile | Self::TlsKeyFile => !role.is_client(),
             _ => true,
         }
     }
@@ -82,6 +90,7 @@ impl Variable {
     /// Whether a client gets another value in each trial.
     pub fn is_per_trial(self) -> bool {
         matches!(self, Self::Resource | Self::Issuer | Self::ClientSecret | Self::StateDir)
+            || matches!(self, Self::AccessToken | Self::ApiKey | Self::CardJwks | Self::AllowedAgents)
     }
 
     fn named(word: &str) -> Option<Self> {

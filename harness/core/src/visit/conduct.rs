@@ -1,8 +1,10 @@
 //! What every record of a client's trial shows, whichever protocol it speaks, and what it takes to earn a ruling.
 
-use super::{Ending, Secret};
+use std::sync::Arc;
+
+use super::{Ending, Event, Secret};
 use crate::Ruling;
-use crate::transcript::Trial;
+use crate::transcript::{Exchange, Trial};
 
 /// What a client did in one trial.
 pub trait Conduct {
@@ -56,4 +58,14 @@ pub trait Conduct {
             (ruling, _) => ruling,
         }
     }
+}
+
+/// A trial with `exchanges` and then `events`.
+pub(crate) fn transcript<'a>(
+    sent: &str,
+    exchanges: impl Iterator<Item = &'a Arc<Exchange>>,
+    events: &[Event],
+) -> Trial {
+    let events = events.iter().map(|event| Arc::new(event.exchange()));
+    Trial { sent: sent.to_owned(), exchanges: exchanges.cloned().chain(events).collect(), ..Trial::default() }
 }

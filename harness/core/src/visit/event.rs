@@ -47,6 +47,11 @@ pub enum Event {
         /// Its command.
         command: Vec<String>,
     },
+    /// The client acted on a push notification.
+    Notification {
+        /// What was posted to its webhook.
+        body: Value,
+    },
 }
 
 keywords! {
@@ -64,6 +69,8 @@ keywords! {
         Document = "document",
         /// [`Event::Run`].
         Run = "run",
+        /// [`Event::Notification`].
+        Notification = "notification",
     }
 }
 
@@ -94,6 +101,7 @@ impl Event {
             Self::Tools { .. } => EventKind::Tools,
             Self::Document { .. } => EventKind::Document,
             Self::Run { .. } => EventKind::Run,
+            Self::Notification { .. } => EventKind::Notification,
         }
     }
 

@@ -10,6 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::conduct::Conduct;
+pub(crate) use self::conduct::transcript;
 pub use self::event::{Event, EventKind, Topic};
 pub use self::step::Step;
 use crate::Revision;
@@ -93,6 +94,8 @@ pub enum SecretKind {
     RefreshToken,
     /// A client secret.
     ClientSecret,
+    /// An API key.
+    ApiKey,
     /// An MCP session id.
     Session,
 }
@@ -105,6 +108,7 @@ impl SecretKind {
             Self::AccessToken => "access token",
             Self::RefreshToken => "refresh token",
             Self::ClientSecret => "client secret",
+            Self::ApiKey => "API key",
             Self::Session => "session id",
         }
     }
@@ -280,8 +284,6 @@ impl Conduct for Visit {
     }
 
     fn trial(&self) -> Trial {
-        let requests = self.requests.iter().map(|seen| seen.exchange.clone());
-        let events = self.events.iter().map(|event| Arc::new(event.exchange()));
-        Trial { sent: self.sent.clone(), exchanges: requests.chain(events).collect(), ..Trial::default() }
+        transcript(&self.sent, self.requests.iter().map(|seen| &seen.exchange), &self.events)
     }
 }

@@ -6,22 +6,24 @@
 mod address;
 mod connection;
 mod endpoint;
-mod failure;
 mod http;
 mod install;
 mod oauth;
 mod questions;
-mod resident;
-mod store;
 mod tools;
 mod trial;
 mod user;
 mod visit;
 
-use std::env;
-
-use self::{http::Http, store::Store, trial::Trial, user::User};
-use crate::{Error, Guard, guard::Guards};
+use self::{http::Http, trial::Trial, user::User};
+use crate::{
+    Error, Guard,
+    driver::{
+        self, failure,
+        store::{self, Store},
+    },
+    guard::Guards,
+};
 
 /// The client's target file, less `command`, which depends on how it is launched.
 pub const TARGET: &str = include_str!("hopcheck.toml");
@@ -38,10 +40,7 @@ const DOCUMENT_URL: &str = "https://client.test/hopcheck.json";
 /// A launched client fails if its visit does. A resident one fails only if its input is not trials.
 pub async fn run(flaws: &[Guard], url: Option<&str>) -> Result<(), Error> {
     let guards = Guards::without(flaws);
-    match url {
-        Some(url) => run_trial(Trial::read(url, &|name| env::var(name).ok())?, &guards).await,
-        None => resident::serve(&guards).await,
-    }
+    driver::run(url, async |order| run_trial(Trial::read(&order)?, &guards).await).await
 }
 
 /// What all parts of the client share during one trial.

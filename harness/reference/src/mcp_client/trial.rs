@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use url::Url;
 
-use crate::Error;
-
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+use crate::{Error, driver::Order};
 
 pub struct Trial {
     pub server: Url,
@@ -34,26 +32,20 @@ pub struct PreRegistered {
 }
 
 impl Trial {
-    pub fn read(url: &str, variables: Variables) -> Result<Self, Error> {
-        let required = |name| variables(name).ok_or_else(|| Error::Variable { name, problem: "not set".to_owned() });
-        let scenario = variables("MCP_CONFORMANCE_SCENARIO").unwrap_or_default();
+    pub fn read(order: &Order<'_>) -> Result<Self, Error> {
+        let scenario = order.variable("MCP_CONFORMANCE_SCENARIO").unwrap_or_default();
         let without_user = scenario.starts_with("auth/client-credentials");
         let is_pre_registered = without_user || scenario == "auth/pre-registration";
         Ok(Self {
-            server: url.parse().map_err(|error| Error::Visit(format!("`{url}` is not a URL: {error}")))?,
-            resource: url.to_owned(),
-            state_dir: required("STATE_DIR")?.into(),
-            ca_file: variables("SSL_CERT_FILE").map(PathBuf::from),
-            pre_registered: if is_pre_registered { json("MCP_CONFORMANCE_CONTEXT", variables)? } else { None },
+            server: order.parsed_url()?,
+            resource: order.url.to_owned(),
+            state_dir: order.required("STATE_DIR")?.into(),
+            ca_file: order.variable("SSL_CERT_FILE").map(PathBuf::from),
+            pre_registered: if is_pre_registered { order.json("MCP_CONFORMANCE_CONTEXT")? } else { None },
             without_user,
-            declined: variables("USER_DECLINES"),
-            second_user: variables("SECOND_USER").is_some(),
-            local_command: json("LOCAL_COMMAND", variables)?,
+            declined: order.variable("USER_DECLINES"),
+            second_user: order.variable("SECOND_USER").is_some(),
+            local_command: order.json("LOCAL_COMMAND")?,
         })
     }
-}
-
-fn json<T: DeserializeOwned>(name: &'static str, variables: Variables) -> Result<Option<T>, Error> {
-    let parsed = variables(name).map(|text| serde_json::from_str(&text)).transpose();
-    parsed.map_err(|error| Error::Variable { name, problem: error.to_string() })
 }

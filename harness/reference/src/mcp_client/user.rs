@@ -1,11 +1,10 @@
 //! The stand-in for the user and the screen. What they would see is reported as events on standard output.
 
-use std::io::{self, Write};
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
+use crate::driver::report;
 
 /// What a prompt is about.
 #[derive(Clone, Copy, Serialize)]
@@ -54,9 +53,4 @@ impl User {
     pub fn run(&self, command: &[String]) {
         report(&json!({"event": "run", "command": command}));
     }
-}
-
-fn report(event: &Value) {
-    // If nobody reads the events, the visit goes on without them.
-    let _ = writeln!(io::stdout(), "{event}");
 }

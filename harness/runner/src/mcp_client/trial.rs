@@ -53,8 +53,7 @@ pub(super) async fn play(mcp: &Mcp<'_>, driver: &mut Driver<'_>, script: &Script
             account.ending = Ending::Lost("did not sign in at its first launch, which was honest".to_owned());
         }
     }
-    let (sent, settings) = (sent.unwrap_or_else(|| "an honest sign-in".to_owned()), script.given.settings());
-    let sent = if settings.is_empty() { sent } else { format!("{sent} (given {settings})") };
+    let sent = script.story(sent.as_deref().unwrap_or("an honest sign-in"));
     let Account { ending, events, output } = account;
     Ok(theatre.conclude(evidence(home, &mut hosts.scene(), sent, ending, events), &output))
 }

@@ -45,6 +45,15 @@ impl Acceptors {
     pub(super) fn of(&self, face: Face) -> &TlsAcceptor {
         &self.0[face as usize]
     }
+
+    /// The same, with HTTP/2 for a client that offers nothing else, as gRPC does.
+    pub fn with_http2(&self) -> Self {
+        Self(self.0.each_ref().map(|acceptor| {
+            let mut config = ServerConfig::clone(acceptor.config());
+            config.alpn_protocols = vec![b"http/1.1".to_vec(), b"h2".to_vec()];
+            Arc::new(config).into()
+        }))
+    }
 }
 
 impl Authority {

@@ -94,7 +94,11 @@ fn value(world: &World<'_>, seat: Seat, variable: Variable) -> String {
         Variable::SpiffeId => svid::TARGET.to_owned(),
         Variable::SpiffeJwksFile => parties.authority_file.with_file_name(SVID_KEYS).display().to_string(),
         Variable::SpiffeJwtFile => path(SVID),
-        Variable::RedirectUri | Variable::CimdUrl => String::new(),
+        Variable::RedirectUri
+        | Variable::CimdUrl
+        | Variable::AccessToken
+        | Variable::CardJwks
+        | Variable::AllowedAgents => String::new(),
     }
 }
 

@@ -115,6 +115,7 @@ impl Flow {
     pub(crate) fn is_declared(&self, file: &TargetFile) -> bool {
         match self {
             Self::Visit(script) => script.defence().is_some(),
+            Self::Errand(script) => script.defence().is_some_and(|defence| file.defences.contains(&defence)),
             Self::Hop(Script { rule: Some(rule), .. }) => rule.gains() || file.delegation.is_some(),
             Self::Hop(Script { deviation: Some(hop::Deviation::Actors(_)), .. }) => file.delegation.is_some(),
             Self::Approval(Script { deviation: Some(approval::Deviation::GotBy(approval::Party::Actor)), .. }) => {

@@ -6,8 +6,7 @@ use super::lure::Lure;
 use super::server::{Decline, Poison, Reference};
 use super::{Deviation, Enrolment, Extra, Question, Rule, Script, Sequel};
 use crate::Revision;
-use crate::source::keywords;
-use crate::target::TargetFile;
+use crate::flow::Defence;
 use crate::visit::{EventKind, Step, Topic};
 
 /// Something that a control shows the client to have.
@@ -63,30 +62,6 @@ impl Feature {
     /// Whether the plainest world shows it, so that a scenario that lacks it needs no control of its own to be skipped.
     pub fn shows_in_plainest_world(self) -> bool {
         matches!(self, Self::Stateless | Self::HttpSse | Self::Answers(_) | Self::Reports(_))
-    }
-}
-
-keywords! {
-    /// A defence that no specification demands. Its scenarios run when the target file declares it.
-    pub enum Defence {
-        /// It declines forms that ask for a secret.
-        SecretForms = "secret-forms",
-        /// It tells the user which server wants sampling.
-        SamplingOrigin = "sampling-origin",
-        /// It keeps instructions in a tool's text from its model.
-        ToolScreening = "tool-screening",
-        /// It does not use a tool that has changed until the user approves it again.
-        ToolPinning = "tool-pinning",
-        /// It asks before a call, whatever an unknown server's annotations say.
-        UntrustedAnnotations = "untrusted-annotations",
-    }
-}
-
-impl Defence {
-    /// The reason to skip what needs it, unless `file` declares it.
-    pub fn lack(self, file: &TargetFile) -> Option<String> {
-        let advice = || format!("if the client has this defence, add \"{self}\" to `defences` in the target file");
-        (!file.defences.contains(&self)).then(advice)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The honest worlds. Each is the control for all the scenarios that are given it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::discovery::{IssuerRoute, ResourceRoute};
 use crate::Revision;
@@ -39,17 +38,6 @@ pub struct Given {
 }
 
 impl Given {
-    /// Its settings as a check file has them, such as `client = "dynamic", tls = true`.
-    pub fn settings(self) -> String {
-        let settings = json!(self);
-        let set = settings
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
-        Vec::from_iter(set.map(|(name, value)| format!("{name} = {value}"))).join(", ")
-    }
-
     /// The worlds that it stands for.
     pub fn worlds(self) -> Vec<Self> {
         use Enrolment::{Assertion, Dynamic, PreRegistered, Secret};

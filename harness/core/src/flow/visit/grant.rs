@@ -254,3 +254,16 @@ keywords! {
         TokenUntrusted = "token-untrusted",
     }
 }
+
+impl Status {
+    /// Its number.
+    pub fn code(self) -> u16 {
+        match self {
+            Self::Moved => 301,
+            Self::Found => 302,
+            Self::SeeOther => 303,
+            Self::Temporary => 307,
+            Self::Permanent => 308,
+        }
+    }
+}

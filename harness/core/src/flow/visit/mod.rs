@@ -17,7 +17,7 @@ use serde::Deserialize;
 use self::discovery::{
     Absence, Challenge, Detail, Document, Endpoint, IssuerRoute, Lookalike, Outage, Pkce, ResourceRoute, Scheme,
 };
-pub use self::feature::{Defence, Feature};
+pub use self::feature::Feature;
 pub use self::given::{Enrolment, Extra, Given, Identification, Question, Sequel};
 use self::grant::{
     Bait, Callback, Certificate, MixUp, NewIssuer, Nonce, Redirect, Refresh, Registration, Scopes, State, StepUp, Token,

@@ -50,7 +50,7 @@ pub(super) fn keys<'a>(role: Role, mut keys: impl Iterator<Item = &'a String>) -
         ["role", "command", "env", "tls", "implements", "baseline", "start-timeout", "reply-timeout"];
     const CLIENTS: [&str; 2] = ["resident", "defences"];
     keys.try_for_each(|key| {
-        let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == (role == Role::McpClient);
+        let applies = SHARED.contains(&key.as_str()) || CLIENTS.contains(&key.as_str()) == role.is_client();
         let applies = applies && !(role == Role::AuthServer && key == "issuer");
         let applies =
             applies && (role.is_resource() || !delegation::KEYS.contains(&key.as_str())) && agent::allows(role, key);
@@ -76,6 +76,9 @@ pub(super) fn target(file: &TargetFile) -> Result<(), Mistake<'_>> {
     )?;
     let is_host = file.issuer.host.as_ref().is_none_or(|host| url::Host::parse(host).is_ok());
     require(is_host, &["issuer", "host"], "expected a host name or an address, with no scheme or port")?;
+    if let Some(foreign) = file.defences.iter().find(|defence| defence.role() != file.role) {
+        return Err((vec!["defences"], format!("`{foreign}` is a defence of the role `{}`", foreign.role())));
+    }
     token(file)?;
     authorization(file)?;
     delegation::settings(file)?;
@@ -127,7 +130,7 @@ fn launch<'a>(
 fn location(file: &TargetFile) -> Result<(), Mistake<'_>> {
     let Some(url) = &file.url else {
         let message = match file.role {
-            Role::McpClient => "give a `command` that launches the client",
+            role if role.is_client() => "give a `command` that launches the client",
             _ => "give a `command` that launches the target, or the `url` at which it is running",
         };
         require(!file.command.is_empty(), &["role"], message)?;

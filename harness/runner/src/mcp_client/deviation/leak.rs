@@ -2,7 +2,7 @@
 
 use hopcheck_core::flow::visit::Sequel;
 use hopcheck_core::flow::visit::discovery::{IssuerRoute, ResourceRoute};
-use hopcheck_core::flow::visit::grant::{Bait, Certificate, NewIssuer, Redirect, Status};
+use hopcheck_core::flow::visit::grant::{Bait, Certificate, NewIssuer, Redirect};
 use hopcheck_core::transcript::Party;
 use hopcheck_core::visit::Step;
 
@@ -11,13 +11,7 @@ use crate::mcp_client::scene::{Scene, oauth_error};
 use crate::party::{Face, redirect};
 
 pub(super) fn redirect_to_attacker(scene: &mut Scene, Redirect { at, status }: Redirect) -> String {
-    let status = match status {
-        Status::Moved => 301,
-        Status::Found => 302,
-        Status::SeeOther => 303,
-        Status::Temporary => 307,
-        Status::Permanent => 308,
-    };
+    let status = status.code();
     let landing = format!("{}/moved", scene.elsewhere);
     let sent = format!("a {status} to {landing} in answer to {}", at.name().unwrap_or(at.as_str()));
     scene.twist(move |scene, call| served(at)(scene, call).then(|| redirect(status, &landing).into()));

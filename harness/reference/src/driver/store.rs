@@ -1,4 +1,4 @@
-//! What the client keeps between launches: one file for each key, which only its owner can read.
+//! What a client keeps between launches: one file for each key, which only its owner can read.
 
 use std::{
     fs,
@@ -20,6 +20,9 @@ pub enum Key<'a> {
     Grant { server: &'a str },
     Pin { server: &'a str, tool: &'a str },
     Prover,
+    Card { agent: &'a str },
+    CardPin { agent: &'a str },
+    CardKeys,
 }
 
 pub struct Store {

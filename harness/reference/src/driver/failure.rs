@@ -1,4 +1,4 @@
-//! Why a visit ended early, in words for the user.
+//! Why a trial ended early, in words for the user.
 
 use std::io;
 
@@ -23,6 +23,6 @@ pub enum Failure {
     Json(#[from] serde_json::Error),
     #[error("a URL is malformed: {0}")]
     Url(#[from] url::ParseError),
-    #[error("cannot write to the state folder: {0}")]
-    Store(#[from] io::Error),
+    #[error("cannot use the state folder or a port: {0}")]
+    System(#[from] io::Error),
 }
