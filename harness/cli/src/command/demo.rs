@@ -7,7 +7,7 @@ use hopcheck_core::report::{Conclusion, Report};
 use hopcheck_core::source::Source;
 use hopcheck_core::target::{TargetFile, placeholder};
 use hopcheck_core::{Role, Verdict};
-use hopcheck_reference::{mcp_client, mcp_server};
+use hopcheck_reference::{a2a_client, mcp_client, mcp_server};
 use hopcheck_report::terminal::{Options, block, render, totals};
 use hopcheck_runner::Plan;
 
@@ -55,6 +55,12 @@ const PROXY: Exhibit = Exhibit {
     settings: ["role = \"oauth-proxy\"", "tls = true"],
     flaws: &["auth/consent/new-client", "proxy/state/browser"],
 };
+const A2A_CLIENT: Exhibit = Exhibit {
+    role: Role::A2aClient,
+    is_cluster: false,
+    settings: ["resident = true", a2a_client::TARGET],
+    flaws: &["a2a-client/signatures/own-keys", "a2a-client/credentials/redirects", "a2a-client/credentials/token-url"],
+};
 const BRIEF: Options<'_> = Options { verbose: false, again: None };
 
 #[derive(clap::Args)]
@@ -69,7 +75,7 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
     let (json, junit) = (claim("report.json")?, claim("junit.xml")?);
     let library = Library::built_in()?;
     let (mut flawed, mut is_as_expected) = SERVER.show(&library).await?;
-    for exhibit in [CLUSTER, CLIENT, ISSUER, PROXY] {
+    for exhibit in [CLUSTER, CLIENT, ISSUER, PROXY, A2A_CLIENT] {
         let (report, has_come_out_right) = exhibit.show(&library).await?;
         flawed = flawed.merge(report);
         is_as_expected &= has_come_out_right;
@@ -86,7 +92,8 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
         hopcheck run --role mcp-server -- node server.js\n    \
         hopcheck run --role mcp-client -- node client.js\n    \
         hopcheck run --role auth-server -- node issuer.js\n    \
-        hopcheck run --role oauth-proxy -- python proxy.py\n",
+        hopcheck run --role oauth-proxy -- python proxy.py\n    \
+        hopcheck run --role a2a-client -- node client.js\n",
     );
     Ok(Conclusion::Clean)
 }

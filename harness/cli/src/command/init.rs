@@ -12,6 +12,7 @@ use crate::{Error, terminal};
 fn template(role: Role) -> (&'static str, &'static str) {
     match role {
         Role::McpClient => (include_str!("init-mcp-client.toml"), r#"["node", "client.js"]"#),
+        Role::A2aClient => (include_str!("init-a2a-client.toml"), r#"["node", "client.js"]"#),
         Role::AuthServer => (include_str!("init-auth-server.toml"), r#"["node", "issuer.js"]"#),
         Role::OauthProxy => (include_str!("init-oauth-proxy.toml"), r#"["python", "proxy.py"]"#),
         _ => (include_str!("init-mcp-server.toml"), r#"["node", "server.js"]"#),

@@ -1,5 +1,7 @@
 //! Testing a client: what it is told, and what the user is.
 
+mod a2a;
+
 use hopcheck_core::Verdict::{Fail, Pass, Skipped};
 
 use crate::project::{HOPCHECK, Project, assert_snapshot};

@@ -251,6 +251,28 @@ fn each_flaw_of_the_client_is_missed_by_its_own_check() {
     });
 }
 
+fn a2a_client(flaws: &[&str]) -> Project {
+    Project::with_reference_a2a_client(flaws, "resident = true\nreply-timeout = 30\nstart-timeout = 30")
+}
+
+#[test]
+fn the_hardened_a2a_client_passes_every_scenario_on_every_binding() {
+    let results = run(&a2a_client(&[]), &[]);
+    assert_eq!(ids(&results, Verdict::Skipped), BTreeSet::new());
+    assert_all_pass(Role::A2aClient, &results);
+}
+
+#[test]
+fn each_flaw_of_the_a2a_client_is_missed_by_its_own_check() {
+    // Half of all the trials are redirects, so only their own flaw gets those.
+    const REDIRECTS: &str = "a2a-client/credentials/redirects";
+    assert_matrix("kill-matrix-a2a-client", Role::A2aClient, |check| {
+        let (topic, _) = check.id.rsplit_once('/').unwrap();
+        let skipped = if check.id == REDIRECTS { &[][..] } else { &["--skip", REDIRECTS] };
+        run(&a2a_client(&[&check.id]), &[&["--jobs", "1", "--only", topic], skipped].concat())
+    });
+}
+
 #[test]
 fn each_ssrf_flaw_of_the_client_is_missed_by_its_own_check() {
     if can_isolate() {

@@ -107,6 +107,11 @@ impl Project {
         Self::with_reference_as("mcp-client", flaws, &format!("{}{settings}", hopcheck_reference::mcp_client::TARGET))
     }
 
+    /// The same for the reference A2A client.
+    pub fn with_reference_a2a_client(flaws: &[&str], settings: &str) -> Self {
+        Self::with_reference_as("a2a-client", flaws, &format!("{}{settings}", hopcheck_reference::a2a_client::TARGET))
+    }
+
     /// The same for the reference authorization server or proxy.
     pub fn with_reference_issuer(role: Role, flaws: &[&str], settings: &str) -> Self {
         Self::with_reference_as(role.as_str(), flaws, &format!("role = \"{role}\"\n{settings}"))
