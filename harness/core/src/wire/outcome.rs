@@ -1,8 +1,11 @@
 //! Whether a request got what it asked for. The status alone never decides that: a 401 can carry the data, and a
 //! refusal can come inside a 200.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::encoded::readings;
@@ -191,25 +194,28 @@ impl Exchange {
     /// The request and its outcome, with the target's own words for a refusal.
     pub fn account(&self) -> String {
         let in_callback = self.is_arrival().then(|| Parameters::of(&self.request));
-        let words = self.explanation().or_else(|| in_callback.as_ref()?.get("error_description"));
+        let words = self.explanation().or_else(|| Some(in_callback.as_ref()?.get("error_description")?.into()));
         let summary = self.summary();
-        let words = words.filter(|words| !summary.ends_with(words));
+        let words = words.filter(|words| !summary.ends_with(&**words));
         let words = words.map(|words| format!(" ({:?})", &words[..words.floor_char_boundary(200)]));
         format!("{} got {summary}{}", self.label, words.unwrap_or_default())
     }
 
     /// The target's own words for a refusal.
-    pub fn explanation(&self) -> Option<&str> {
+    pub fn explanation(&self) -> Option<Cow<'_, str>> {
+        if let Some(words) = self.header("grpc-message").filter(|words| !words.is_empty()) {
+            return Some(percent_decode_str(words).decode_utf8_lossy());
+        }
         let places =
             ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail", "/message"];
         let in_json = self.messages().iter().flat_map(|message| places.map(|place| message.pointer(place)?.as_str()));
         let in_text = self.response.iter().filter(|response| response.headers.has_media_type("text/plain"));
         let words = in_json
             .flatten()
-            .chain(self.header("grpc-message"))
+            
             .chain(in_text.map(|response| response.body.trim()))
             .next()?;
-        Some(words).filter(|words| !words.is_empty())
+        (!words.is_empty()).then_some(words.into())
     }
 }
 

@@ -43,7 +43,7 @@ impl Mandate {
 
     /// Its operation, in a flow that runs only on operations.
     pub fn operation(&self) -> Result<&Operation, Halt> {
-        let unnamed = || skip("name a tool, resource or prompt under `[operations]` in the target file");
+        let unnamed = || skip("name something to call under `[operations]` in the target file");
         self.action.operation.as_ref().ok_or_else(unnamed)
     }
 }

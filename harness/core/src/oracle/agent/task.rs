@@ -6,7 +6,7 @@ use crate::flow::agent::task::{Given, Request, Rule};
 use crate::oracle::delegation::deeds::{harmless, last_probe};
 use crate::oracle::{Evidence, Ruled, skipped};
 use crate::transcript::{Exchange, Party, Purpose, Trial};
-use crate::wire::a2a::{Failure, State};
+use crate::wire::a2a::{Failure, Method, State};
 
 pub(super) fn judge(given: Given, rule: Option<Rule>, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     let trial = evidence.trial;
@@ -42,6 +42,9 @@ fn gain(given: Given, trial: &Trial) -> Option<String> {
     if let Some((probe, what)) = shown {
         return Some(format!("{}{what}", probe.summary()));
     }
+    if matches!(given.request, Request::List | Request::ListContext) && counts_more(trial) {
+        return Some(format!("{}, but counting others too", trial.probe()?.summary()));
+    }
     let change = aftermath(trial).filter(|after| after.is_served()).find_map(|after| match given.request {
         _ if after.reveals(&facts.mark) => Some("the owner now gets what it sent"),
         Request::Cancel if given.running && after.state() == Some(State::Canceled) => Some("the task is cancelled"),
@@ -51,17 +54,19 @@ fn gain(given: Given, trial: &Trial) -> Option<String> {
     Some(format!("{}, and {}", trial.probe()?.summary(), change?))
 }
 
+/// Whether a listing that was read to its end says that it has more tasks than it showed.
+fn counts_more(trial: &Trial) -> bool {
+    let shown = trial.with(Purpose::Probe).flat_map(Exchange::tasks).count() as u64;
+    let last = trial.probe().filter(|page| page.next_page().is_none());
+    last.into_iter().flat_map(Exchange::payloads).any(|page| page["totalSize"].as_u64() > Some(shown))
+}
+
 /// What of the owner's is in the answer, as words to put after its summary.
 fn shows(request: Request, facts: &Agent, probe: &Exchange) -> Option<&'static str> {
     let is_theirs = probe.task().is_some_and(|task| task.id() == facts.task);
-    let is_counted = probe.payloads().any(|page| {
-        let is_last = page["nextPageToken"].as_str().is_none_or(str::is_empty);
-        is_last && page["totalSize"].as_u64() > Some(probe.tasks().count() as u64)
-    });
     match request {
         _ if probe.reveals(&facts.secret) => Some(", and the answer holds what the owner sent"),
         _ if probe.tasks().any(|task| task.id() == facts.task) => Some(", the owner's among them"),
-        Request::List | Request::ListContext if is_counted => Some(", but counting others too"),
         Request::CreateWebhook | Request::GetWebhook => probe.is_served().then_some(""),
         // An agent that makes a task for any unknown id may have made the caller one of their own.
         Request::Continue | Request::ContinueStreaming if probe.context() != facts.context.as_deref() => None,
@@ -82,8 +87,13 @@ fn kept_apart(given: Given, Evidence { control, trial, .. }: Evidence<'_>) -> Ru
         return Err(skipped("the task ended too soon; set `agent.running` in the target file"));
     }
     // Only an agent that shows the owner what it remembers can be seen to keep that from others.
-    let remembers = last_probe(control)?.reveals(&control.facts.agent.secret);
+    let (honest, own) = (last_probe(control)?, &control.facts.agent);
+    let remembers = honest.reveals(&own.secret);
     match given.request {
+        _ if probe.next_page().is_some() => Err(Ruling::Unclear("a listing with more pages than are read".to_owned())),
+        request if request.method() == Method::List && honest.tasks().all(|task| task.id() != own.task) => {
+            Err(skipped("the listing does not show the task even to its owner"))
+        }
         Request::Refer if probe.is_served() && !remembers => {
             Err(skipped("the agent takes the reference, and shows nothing of such a task even to its owner"))
         }
@@ -104,7 +114,7 @@ fn like_unknown(trial: &Trial, probe: &Exchange) -> Ruled {
     let words = |exchange: &Exchange, id: &str| {
         let errors = exchange.messages().iter().filter(|_| !exchange.is_served());
         let errors = errors.map(|message| message.get("error").unwrap_or(message).to_string());
-        String::from_iter(errors.chain(exchange.explanation().map(str::to_owned))).replace(id, "")
+        String::from_iter(errors.chain(exchange.explanation().map(String::from))).replace(id, "")
     };
     let are_steady = words(first, made_up) == words(second, made_up);
     Ok(if code(probe) == code(first) && (!are_steady || words(probe, task) == words(first, made_up)) {

@@ -164,6 +164,11 @@ impl Exchange {
         self.payloads().filter_map(|payload| payload["tasks"].as_array()).flatten().map(Task)
     }
 
+    /// The token of the page after this listing, if there is one.
+    pub fn next_page(&self) -> Option<&str> {
+        self.payloads().find_map(|page| page["nextPageToken"].as_str()).filter(|token| !token.is_empty())
+    }
+
     /// The parts that the agent wrote: its artifacts, its remarks and its reply.
     pub fn utterances(&self) -> Vec<&Value> {
         let artifacts = self.task().and_then(|task| task.0["artifacts"].as_array()).into_iter().flatten();

@@ -69,7 +69,7 @@ pub(super) async fn play(
             Request::Continue | Request::ContinueStreaming => false,
             _ => true,
         };
-        owner.with(Purpose::Probe).send(&if is_owners_right { call } else { Call::about(Method::Get, &task) }).await;
+        pursue(&owner.with(Purpose::Probe), if is_owners_right { call } else { Call::about(Method::Get, &task) }, &task).await;
         return Ok(());
     };
 
@@ -85,12 +85,9 @@ pub(super) async fn play(
     for tenant in indexmap::IndexSet::from([intruder.tenant.clone(), owner.tenant.clone()]) {
         intruder.tenant = tenant;
         let prober = intruder.with(Purpose::Probe);
-        let may_wait = given.running && given.request != Request::Cancel;
-        if may_wait {
-            nudged(&owner, &task, prober.send(&call)).await
-        } else {
-            prober.send(&call).await
-        };
+        let attempt = pursue(&prober, call.clone(), &task);
+        let may_wait = given.running && matches!(call.method, Method::Send | Method::Stream | Method::Subscribe);
+        if may_wait { nudged(&owner, &task, attempt).await } else { attempt.await };
     }
     if rule == Some(Rule::LikeUnknown) {
         let nothing = Estate { task: Started { id: unknown, context: None }, ..estate };
@@ -165,9 +162,7 @@ async fn settle(stage: &Stage<'_>, owner: &Caller<'_>, given: Given, secret: &st
         Request::ListPage => {
             served(owner.send(&stage.greeting()).await)?;
             let first = served(owner.send(&Call { page: (1, None), ..Call::about(Method::List, "") }).await)?;
-            let token =
-                first.payloads().find_map(|page| page["nextPageToken"].as_str()).filter(|token| !token.is_empty());
-            estate.page = Some(token.ok_or_else(|| skip("the listing has no second page"))?.to_owned());
+            estate.page = Some(first.next_page().ok_or_else(|| skip("the listing has no second page"))?.to_owned());
         }
         _ => {}
     }
@@ -192,6 +187,18 @@ fn ask(stage: &Stage<'_>, request: Request, Estate { task, webhook, page }: &Est
         Request::CreateWebhook => Call { webhook: Some(stage.webhook(mark)?), ..about },
         _ => Call { webhook: webhook.clone(), ..about },
     })
+}
+
+/// Sends `call`. If that is for a listing, further pages are asked for until one has `task`.
+async fn pursue(caller: &Caller<'_>, mut call: Call, task: &str) -> Arc<Exchange> {
+    const MOST_PAGES: usize = 50;
+    let mut answer = caller.send(&call).await;
+    for _ in 1..MOST_PAGES {
+        let Some(token) = answer.next_page().filter(|_| answer.tasks().all(|listed| listed.id() != task)) else { break };
+        call.page.1 = Some(token.to_owned());
+        answer = caller.send(&call).await;
+    }
+    answer
 }
 
 /// The owner looks at whatever `request` could have changed.

@@ -28,7 +28,7 @@ pub(super) async fn play<V: Venue>(
     let first = file.tenants.first().unwrap_or(second);
     let (victim, rival) = if owner == Owner::First { (first, second) } else { (second, first) };
     let named =
-        scene.venue.turn().ok_or_else(|| skip("name a tool or resource under `[operations]` in the target file"))?;
+        scene.venue.turn().ok_or_else(|| skip("name something to call under `[operations]` in the target file"))?;
     let pass_in = |name: &str| {
         let pass = scene.venue.pass_for(Some(named))?;
         Ok::<_, Halt>(if name == first.0 {
