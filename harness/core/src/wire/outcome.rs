@@ -210,11 +210,7 @@ impl Exchange {
             ["/error/message", "/error_description", "/result/content/0/text", "/error", "/detail", "/message"];
         let in_json = self.messages().iter().flat_map(|message| places.map(|place| message.pointer(place)?.as_str()));
         let in_text = self.response.iter().filter(|response| response.headers.has_media_type("text/plain"));
-        let words = in_json
-            .flatten()
-            
-            .chain(in_text.map(|response| response.body.trim()))
-            .next()?;
+        let words = in_json.flatten().chain(in_text.map(|response| response.body.trim())).next()?;
         (!words.is_empty()).then_some(words.into())
     }
 }

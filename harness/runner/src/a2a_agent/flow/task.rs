@@ -69,7 +69,12 @@ pub(super) async fn play(
             Request::Continue | Request::ContinueStreaming => false,
             _ => true,
         };
-        pursue(&owner.with(Purpose::Probe), if is_owners_right { call } else { Call::about(Method::Get, &task) }, &task).await;
+        pursue(
+            &owner.with(Purpose::Probe),
+            if is_owners_right { call } else { Call::about(Method::Get, &task) },
+            &task,
+        )
+        .await;
         return Ok(());
     };
 
@@ -87,7 +92,11 @@ pub(super) async fn play(
         let prober = intruder.with(Purpose::Probe);
         let attempt = pursue(&prober, call.clone(), &task);
         let may_wait = given.running && matches!(call.method, Method::Send | Method::Stream | Method::Subscribe);
-        if may_wait { nudged(&owner, &task, attempt).await } else { attempt.await };
+        if may_wait {
+            nudged(&owner, &task, attempt).await
+        } else {
+            attempt.await
+        };
     }
     if rule == Some(Rule::LikeUnknown) {
         let nothing = Estate { task: Started { id: unknown, context: None }, ..estate };
@@ -194,7 +203,9 @@ async fn pursue(caller: &Caller<'_>, mut call: Call, task: &str) -> Arc<Exchange
     const MOST_PAGES: usize = 50;
     let mut answer = caller.send(&call).await;
     for _ in 1..MOST_PAGES {
-        let Some(token) = answer.next_page().filter(|_| answer.tasks().all(|listed| listed.id() != task)) else { break };
+        let Some(token) = answer.next_page().filter(|_| answer.tasks().all(|listed| listed.id() != task)) else {
+            break;
+        };
         call.page.1 = Some(token.to_owned());
         answer = caller.send(&call).await;
     }
