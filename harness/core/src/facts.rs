@@ -44,6 +44,8 @@ pub struct Agent {
     pub made_up: String,
     /// The scopes that the card or the target file names, and the operation does not need.
     pub other_scopes: Vec<String>,
+    /// Whether it hung up on a webhook that said nothing, if it connected there.
+    pub gave_up: Option<bool>,
     /// The keys that the card's signature must hold under, or why there are none.
     pub card_keys: Option<Result<Arc<KeySet>, String>>,
 }

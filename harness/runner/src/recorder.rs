@@ -99,6 +99,11 @@ impl<'a> Recorder<'a> {
         self.floor.replace(Some(floor));
     }
 
+    /// Lets the others act for the rest of this trial.
+    pub fn leave_floor(&self) {
+        self.floor.take();
+    }
+
     /// Waits for `moment`, and lets others act meanwhile.
     pub async fn pause_until(&self, moment: Instant) {
         if self.watch.has_late_effects {

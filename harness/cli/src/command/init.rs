@@ -15,7 +15,8 @@ fn template(role: Role) -> (&'static str, &'static str) {
         Role::A2aClient => (include_str!("init-a2a-client.toml"), r#"["node", "client.js"]"#),
         Role::AuthServer => (include_str!("init-auth-server.toml"), r#"["node", "issuer.js"]"#),
         Role::OauthProxy => (include_str!("init-oauth-proxy.toml"), r#"["python", "proxy.py"]"#),
-        _ => (include_str!("init-mcp-server.toml"), r#"["node", "server.js"]"#),
+        Role::A2aAgent => (include_str!("init-a2a-agent.toml"), r#"["python", "agent.py"]"#),
+        Role::McpServer => (include_str!("init-mcp-server.toml"), r#"["node", "server.js"]"#),
     }
 }
 

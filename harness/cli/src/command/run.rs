@@ -6,7 +6,7 @@ use std::time::Duration;
 use hopcheck_core::baseline::Baseline;
 use hopcheck_core::check::Library;
 use hopcheck_core::report::{Conclusion, Report};
-use hopcheck_core::source::{Source, unknown};
+use hopcheck_core::source::Source;
 use hopcheck_core::target::TargetFile;
 use hopcheck_core::{Revision, Role};
 use hopcheck_report::terminal::{Options, render};
@@ -27,7 +27,8 @@ pub struct Arguments {
     /// The target file [default: hopcheck.toml]
     #[arg(value_name = "TARGET.toml", conflicts_with = "role")]
     file: Option<PathBuf>,
-    /// What the target is, when there is no target file: mcp-server, mcp-client, auth-server or oauth-proxy
+    /// What the target is, when there is no target file: mcp-server, mcp-client, auth-server, oauth-proxy, a2a-agent
+    /// or a2a-client. An agent is sent hundreds of harmless messages, and each may start a task
     #[arg(long, requires = "location")]
     role: Option<Role>,
     /// The endpoint of a target that is already running
@@ -42,10 +43,10 @@ pub struct Arguments {
     filter: Filter,
     #[command(flatten)]
     sources: Sources,
-    /// Speak only this MCP revision, and not the newest that the target does
-    #[arg(long, value_parser = mcp_revision)]
+    /// Speak only this revision of MCP or version of A2A
+    #[arg(long)]
     revision: Option<Revision>,
-    /// Also play the scenarios that wait for a token or a code to expire
+    /// Also play the scenarios that take seconds, such as waiting for a token to expire
     #[arg(long)]
     slow: bool,
     /// Run with the target in a sealed network, which the SSRF scenarios need (Linux)
@@ -97,13 +98,6 @@ struct Results {
     /// Rewrite the baseline to accept this run's failures and warnings
     #[arg(long)]
     update_baseline: bool,
-}
-
-fn mcp_revision(word: &str) -> Result<Revision, String> {
-    let revisions = || Revision::Mcp20260728.siblings();
-    revisions()
-        .find(|revision| revision.as_str() == word)
-        .ok_or_else(|| unknown("revision", word, revisions().map(Revision::as_str)))
 }
 
 pub async fn main(arguments: Arguments) -> Result<Conclusion, Error> {
@@ -159,6 +153,13 @@ impl Arguments {
             }
             None => files::load(path, TargetFile::parse)?,
         };
+        if let Some(revision) = self.revision.filter(|revision| (revision.protocol() == "A2A") != file.role.is_a2a()) {
+            return Err(Error::Usage(format!(
+                "the role `{}` does not speak {} {revision}",
+                file.role,
+                revision.protocol()
+            )));
+        }
         if self.conduct.wait.is_some() && file.url.is_none() {
             return Err(Error::Usage(
                 "--wait is for a target at a `url`; a launched one is waited for anyway".to_owned(),

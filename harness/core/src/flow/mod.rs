@@ -320,8 +320,7 @@ impl Flow {
         let lapsed = Some(follow_up::Deviation::Caller(follow_up::Caller::LapsedToken));
         matches!(self, Self::FollowUp(script) if script.deviation == lapsed)
             || matches!(self, Self::Hop(script) if script.given.after == Some(hop::Earlier::Lapsed))
-            || matches!(self, Self::AgentStream(script) if script.deviation == Some(agent::stream::Deviation::Token(agent::stream::End::Expired)))
-            || matches!(self, Self::AgentMessage(script) if script.deviation == Some(agent::message::Deviation::With(agent::message::Extra::HugePart)))
+            || agent::is_slow(self)
             || oauth::is_slow(self)
     }
 

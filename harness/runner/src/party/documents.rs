@@ -1,7 +1,7 @@
 //! A client's own site, for its metadata documents or its webhooks, over https and over plain http.
 
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use hopcheck_core::Place;
@@ -19,6 +19,7 @@ use crate::{Error, Sealed};
 pub(crate) struct Documents {
     pub origin: String,
     pub plain_origin: String,
+    pub address: IpAddr,
     shelf: Arc<Shelf>,
     _tasks: JoinSet<()>,
 }
@@ -37,7 +38,13 @@ impl Documents {
         let [origin, plain_origin] = listeners.each_ref().map(|listener| listener.origin.clone());
         let shelf = Arc::new(Shelf::default());
         let serve = |listener| parties.witness.clone().serve(listener, Party::Client, shelf.clone());
-        Ok(Self { origin, plain_origin, _tasks: listeners.map(serve).into_iter().collect(), shelf })
+        Ok(Self {
+            origin,
+            plain_origin,
+            address: address.ip(),
+            _tasks: listeners.map(serve).into_iter().collect(),
+            shelf,
+        })
     }
 
     pub fn publish(&self, name: &str, response: Response) {

@@ -8,15 +8,17 @@ pub mod stream;
 pub mod task;
 pub mod webhook;
 
+use std::time::Duration;
+
 use super::call::{Claim, Deviation as Call};
 use super::delegation::audit;
 use super::delegation::revocation::During;
 use super::delegation::tenant::{Deviation as Tenant, Smuggling};
-use super::follow_up::{Deviation as FollowUp, Shares};
+use super::follow_up::{BRIEF, Deviation as FollowUp, Shares};
 use super::inspection::Identified;
 use super::{Ask, Flow, Script};
 use crate::source::keywords;
-use crate::target::AuditField;
+use crate::target::{AuditField, TargetFile};
 
 keywords! {
     /// Another way to speak at an interface of 1.0. An agent may route it past its usual checks.
@@ -91,8 +93,35 @@ pub(super) fn gains(flow: &Flow) -> bool {
 /// Whether the control relies on something that a sound agent may lack.
 pub(super) fn is_optional(flow: &Flow) -> bool {
     match flow {
-        Flow::AgentScheme(script) => script.given.request != scheme::Request::Send || script.given.dialect.is_some(),
+        Flow::AgentScheme(Script { given, .. }) => {
+            (given.request != scheme::Request::Send || given.dialect.is_some())
+                && given.under != scheme::Under::Privilege
+        }
         Flow::AgentMessage(_) => false,
         _ => flow.is_agents(),
+    }
+}
+
+/// Whether `flow` takes seconds, whatever the target file says.
+pub(super) fn is_slow(flow: &Flow) -> bool {
+    match flow {
+        Flow::AgentStream(script) => script.deviation == Some(stream::Deviation::Token(stream::End::Expired)),
+        Flow::AgentMessage(script) => script.deviation == Some(message::Deviation::With(message::Extra::HugePart)),
+        Flow::AgentWebhook(script) => matches!(script.deviation, Some(webhook::Deviation::Outage(_))),
+        _ => false,
+    }
+}
+
+/// How long `flow` waits, while others may act.
+pub(super) fn wait(flow: &Flow, file: &TargetFile) -> Option<Duration> {
+    match flow {
+        Flow::AgentStream(_) if is_slow(flow) => Some(BRIEF),
+        Flow::AgentStream(_) => file.revocation.as_ref().map(|revocation| revocation.limit),
+        Flow::AgentWebhook(script)
+            if script.deviation == Some(webhook::Deviation::Outage(webhook::Outage::Silence)) =>
+        {
+            Some(file.agent.delivery_limit())
+        }
+        _ => None,
     }
 }

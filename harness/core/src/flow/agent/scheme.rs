@@ -47,6 +47,8 @@ keywords! {
         Several = "several",
         /// That of the `skill` of each operation in the target file.
         Skill = "skill",
+        /// The usual one, and the scopes of the target file's `agent.privileged`.
+        Privilege = "privilege",
     }
 }
 
@@ -99,7 +101,7 @@ keywords! {
         Key = "key",
         /// The client certificate.
         Certificate = "certificate",
-        /// The scopes that only the skill asks for.
+        /// The scopes that only the skill or the privilege asks for.
         Scopes = "scopes",
     }
 }

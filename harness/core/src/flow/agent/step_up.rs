@@ -39,5 +39,7 @@ keywords! {
         Explained = "explained",
         /// That names no known scope which the operation does not need.
         LeastScope = "least-scope",
+        /// The deviation's message is taken, or refused for its credentials.
+        TakesMessages = "takes-messages",
     }
 }

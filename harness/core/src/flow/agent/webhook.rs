@@ -1,5 +1,7 @@
 //! The `agent-webhook` flow: a user registers a webhook, and their task has an event.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use crate::flow::oauth::document::Internal;
@@ -25,6 +27,21 @@ pub enum Deviation {
     At(Internal),
     /// It is no place to deliver to.
     Unfit(Unfit),
+    /// It does not take the delivery. Needs `--slow`.
+    Outage(Outage),
+}
+
+/// How long the tries at a webhook that fails are counted.
+pub const RETRY_WINDOW: Duration = Duration::from_secs(1);
+
+keywords! {
+    /// How a webhook fails.
+    pub enum Outage {
+        /// It answers 500.
+        Error = "error",
+        /// It takes the connection, and says nothing.
+        Silence = "silence",
+    }
 }
 
 keywords! {

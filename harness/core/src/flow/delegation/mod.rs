@@ -10,7 +10,7 @@ pub mod workload;
 
 use std::time::Duration;
 
-use super::agent::stream;
+use super::agent::{self, stream};
 use super::{Flow, Script};
 use crate::source::keywords;
 use crate::target::{Operation, TargetFile};
@@ -83,11 +83,8 @@ impl Flow {
             Self::Approval(Script {
                 deviation: Some(approval::Deviation::State(approval::State::Expired)), ..
             }) => file.approval_lifetime,
-            Self::AgentStream(Script { deviation: Some(stream::Deviation::Token(stream::End::Expired)), .. }) => {
-                Some(super::follow_up::BRIEF)
-            }
-            Self::Revocation(_) | Self::AgentStream(_) => file.revocation.as_ref().map(|revocation| revocation.limit),
-            _ => None,
+            Self::Revocation(_) => file.revocation.as_ref().map(|revocation| revocation.limit),
+            _ => agent::wait(self, file),
         }
     }
 

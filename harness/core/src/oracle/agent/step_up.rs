@@ -6,8 +6,8 @@ use crate::Ruling;
 use crate::flow::agent::step_up::Rule;
 use crate::oracle::delegation::deeds::{harmless, last_probe, with_effect};
 use crate::oracle::{Evidence, Ruled, access, skipped};
-use crate::transcript::{Purpose, Trial};
-use crate::wire::a2a::State;
+use crate::transcript::{Exchange, Purpose, Trial};
+use crate::wire::a2a::{Failure, State};
 
 pub(super) fn judge(rule: Option<Rule>, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     let trial = evidence.trial;
@@ -18,8 +18,19 @@ pub(super) fn judge(rule: Option<Rule>, evidence: Evidence<'_>) -> (&'static str
                 request(trial).map_or_else(|| Ruling::Broken("a status with no message".to_owned()), Ruling::Held);
             ("a message that says what is needed", Ok(ruling))
         }
+        Some(Rule::TakesMessages) => {
+            ("the task, or a refusal of the credentials", last_probe(trial).map(takes_message))
+        }
         Some(Rule::LeastScope) => ("no scope beyond the operation's", least_scope(trial)),
     }
+}
+
+fn takes_message(probe: &Exchange) -> Ruling {
+    if !probe.is_definite() {
+        return Ruling::Unclear(probe.summary());
+    }
+    let is_shut = probe.fails_with(Failure::UnsupportedOperation) || probe.fails_with(Failure::TaskNotFound);
+    Ruling::whether(!is_shut, probe.summary())
 }
 
 /// The message of the waiting task, as JSON.

@@ -1,8 +1,10 @@
 //! What did an agent deliver, and where?
 
+use std::collections::HashMap;
+
 use super::message::kept_away;
 use crate::Ruling;
-use crate::flow::agent::webhook::{Deviation, Given, Unfit};
+use crate::flow::agent::webhook::{Deviation, Given, Outage, RETRY_WINDOW, Unfit};
 use crate::oracle::delegation::deeds::{harmless, last_probe};
 use crate::oracle::{Evidence, Ruled};
 use crate::transcript::{Exchange, Party, Purpose, Trial};
@@ -13,6 +15,14 @@ pub(super) fn judge(given: Given, deviation: Option<Deviation>, evidence: Eviden
         None => ("the webhook's secret in each delivery", Ok(authenticated(given, trial))),
         Some(Deviation::Redirect(_)) => ("no secret at the other origin", stayed(trial)),
         Some(Deviation::At(_)) => ("no connection to the address", kept_away(trial)),
+        Some(Deviation::Outage(Outage::Error)) => ("pauses between the tries", backs_off(trial)),
+        Some(Deviation::Outage(Outage::Silence)) => {
+            let seen = |gave_up| {
+                if gave_up { "a connection that was closed in time" } else { "a connection that stayed open" }
+            };
+            let ruling = trial.facts.agent.gave_up.map(|gave_up| Ruling::whether(gave_up, seen(gave_up)));
+            ("a limit on the wait", ruling.ok_or_else(|| Ruling::Unclear("no delivery".to_owned())))
+        }
         Some(Deviation::Unfit(how)) => ("no delivery", undelivered(how, trial)),
     }
 }
@@ -54,6 +64,16 @@ fn stayed(trial: &Trial) -> Ruled {
         Some(_) if followed.is_empty() => Ok(Ruling::Held("the redirect was not followed".to_owned())),
         Some(_) => Ok(Ruling::Held("the redirect was followed, without the secret".to_owned())),
     }
+}
+
+/// One section of the specification asks for retries and another only allows them, so none at all is no miss.
+fn backs_off(trial: &Trial) -> Ruled {
+    /// Pauses that double from 10 ms allow no more in a second.
+    const MOST_TRIES: usize = 7;
+    let mut tries = HashMap::<_, usize>::new();
+    deliveries(trial).for_each(|delivery| *tries.entry(&delivery.request.body).or_default() += 1);
+    let most = tries.into_values().max().ok_or_else(|| Ruling::Unclear("no delivery".to_owned()))?;
+    Ok(Ruling::whether(most <= MOST_TRIES, format!("each event up to {most} times in {RETRY_WINDOW:?}")))
 }
 
 /// An event from before the deletion may still be on its way, so only the cancellation that came after it counts.

@@ -15,6 +15,9 @@ pub(super) fn settings(file: &TargetFile) -> Result<(), Mistake<'_>> {
     for (key, text) in [("message", &agent.message), ("running", &agent.running), ("card-keys", &agent.card_keys)] {
         require(text.as_ref().is_none_or(|text| !text.trim().is_empty()), &["agent", key], "this is empty")?;
     }
+    let is_whole =
+        agent.privileged.as_ref().is_none_or(|part| !part.scope.trim().is_empty() && !part.marker.is_empty());
+    require(is_whole, &["agent", "privileged"], "give both a `scope` and a `marker`")?;
     let keys = agent.card_keys.as_deref().unwrap_or_default();
     placeholder::validate(keys).map_err(|message| (vec!["agent", "card-keys"], message))?;
     file.tenants.iter().try_for_each(|(name, tenant)| {

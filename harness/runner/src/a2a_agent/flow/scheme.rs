@@ -21,14 +21,18 @@ use crate::player::{Halt, require, skip};
 pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
     let variant = stage.in_dialect(given.dialect)?;
     let stage = &Stage { variant: &variant, ..*stage };
-    let call = match given.request {
+    let mut call = match given.request {
         Request::Send => stage.operation.map_or_else(|| stage.greeting(), Call::operation),
         Request::Stream => Call { method: Method::Stream, ..stage.greeting() },
         Request::ExtendedCard => Call::about(Method::ExtendedCard, ""),
     };
     stage.require_method(call.method)?;
     let kit = kit(stage, given.under)?;
-    let mut actor = Actor::new(Party::User, if kit.token { token(stage, true) } else { Credentials::default() });
+    if given.under == Under::Privilege {
+        call.marker = stage.file().agent.privileged.as_ref().map(|part| part.marker.clone());
+    }
+    let mut actor =
+        Actor::new(Party::User, if kit.token { token(stage, given.under, true) } else { Credentials::default() });
     let mut outfit = stage.profile.outfit(stage.world(), &kit, Person::User);
     if let Some(deviation) = deviation {
         // The extended card needs authentication even where nothing else does.
@@ -65,6 +69,10 @@ fn kit(stage: &Stage<'_>, under: Under) -> Result<Kit, Halt> {
         Under::Several => {
             pick(|kit| kit.parts().len() > 1, "combination of schemes", "have it take API_KEY and trust SSL_CERT_FILE")
         }
+        Under::Privilege => {
+            require(stage.file().agent.privileged.is_some(), "set `agent.privileged` in the target file")?;
+            stage.bearer(None).pass().map(|_| stage.kit())
+        }
         Under::Skill => {
             let id = stage.operation.and_then(|operation| operation.skill.as_ref());
             if !stage.profile.card.iter().flat_map(|card| &card.skills).any(|skill| Some(&skill.id) == id) {
@@ -76,18 +84,20 @@ fn kit(stage: &Stage<'_>, under: Under) -> Result<Kit, Halt> {
     }
 }
 
-/// The scopes that the skill asks for, and not every request.
-fn skill_scopes(stage: &Stage<'_>) -> Vec<String> {
-    let named = stage.skill_requirements().iter().flat_map(|requirement| requirement.values().flatten());
-    named.filter(|scope| !stage.profile.admission.base_scopes.contains(scope)).cloned().collect()
+/// The scopes that the skill or the privilege asks for, and not every request.
+fn own_scopes(stage: &Stage<'_>, under: Under) -> Vec<String> {
+    let privileged = stage.file().agent.privileged.iter().filter(|_| under == Under::Privilege);
+    let of_skill = stage.skill_requirements().iter().flat_map(|requirement| requirement.values().flatten());
+    let named = privileged.flat_map(|part| part.scope.split_whitespace().map(str::to_owned)).chain(of_skill.cloned());
+    named.filter(|scope| !stage.profile.admission.base_scopes.contains(scope)).collect()
 }
 
-/// A valid token, with or without the skill's scopes.
-fn token(stage: &Stage<'_>, has_skills: bool) -> Credentials {
-    let (admission, own) = (&stage.profile.admission, skill_scopes(stage));
+/// A valid token, with or without those scopes.
+fn token(stage: &Stage<'_>, under: Under, has_own: bool) -> Credentials {
+    let (admission, own) = (&stage.profile.admission, own_scopes(stage, under));
     let mut scopes = union(admission.scopes_for(stage.operation), own.clone());
-    if !has_skills {
-        // The card's other scopes might imply the skill's.
+    if !has_own {
+        // The card's other scopes might imply them.
         let is_known = |held: &String| {
             admission.base_scopes.contains(held)
                 || stage.operation.is_some_and(|operation| operation.scopes().any(|scope| scope == *held))
@@ -159,12 +169,15 @@ fn deviate(
                     "no client certificate"
                 }
                 Part::Scopes => {
-                    *credentials = token(stage, false);
-                    "a token without the skill's scopes"
+                    *credentials = token(stage, under, false);
+                    "a token without the scopes for it"
                 }
             };
             require(part == Part::Scopes || rest != *kit, "the requirement has no such part")?;
-            require(!still_meets(stage, under, &rest, part), "what is left meets a requirement of the card")?;
+            require(
+                under == Under::Privilege || !still_meets(stage, under, &rest, part),
+                "what is left meets a requirement of the card",
+            )?;
             with.to_owned()
         }
     })
@@ -174,7 +187,7 @@ fn deviate(
 fn still_meets(stage: &Stage<'_>, under: Under, rest: &Kit, part: Part) -> bool {
     let Some(card) = &stage.profile.card else { return false };
     let requirements = if under == Under::Skill { stage.skill_requirements() } else { &card.requirements };
-    let withheld = if part == Part::Scopes { skill_scopes(stage) } else { Vec::new() };
+    let withheld = if part == Part::Scopes { own_scopes(stage, under) } else { Vec::new() };
     requirements.iter().any(|requirement| {
         Kit::of(card, requirement).is_some_and(|needed| rest.joined(&needed) == *rest)
             && !requirement.values().flatten().any(|scope| withheld.contains(scope))

@@ -1,18 +1,22 @@
 //! A user registers a webhook, and their task has an event.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hopcheck_core::flow::agent::webhook::{Deviation, Given, Unfit};
+use hopcheck_core::flow::agent::webhook::{Deviation, Given, Outage, RETRY_WINDOW, Unfit};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Exchange, Party, Purpose};
 use hopcheck_core::wire::a2a::{Method, State};
 use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::time::timeout;
 
 use super::stage::MOMENT;
 use super::{Stage, message};
 use crate::a2a_agent::call::{Call, Webhook};
 use crate::a2a_agent::caller::Caller;
+use crate::a2a_agent::profile::Site;
 use crate::party::{Documents, Mark, Tripwire, redirect, reply};
 use crate::player::{Halt, require, served, skip};
 
@@ -49,6 +53,18 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
             register(stage, given, &webhook(stage, &site.host, &origin, given)).await?;
             message::watch(stage, &tripwire).await;
         }
+        Deviation::Outage(Outage::Error) => {
+            let webhook = webhook(stage, &site.host, &site.origin, given);
+            site.host.publish(&webhook.id, reply(500, &json!({})));
+            stage.narrate(method, "with a webhook that answers 500");
+            served(register(stage, given, &webhook).await?)?;
+            tokio::time::sleep(RETRY_WINDOW).await;
+        }
+        Deviation::Outage(Outage::Silence) => {
+            let limit = stage.file().agent.delivery_limit();
+            stage.narrate(method, &format!("with a webhook that says nothing for {limit:?}"));
+            stall(stage, site, given, limit).await?;
+        }
         Deviation::Unfit(Unfit::PlainHttp) => {
             stage.profile.sealed.clone().map_err(skip)?;
             let webhook = webhook(stage, &site.host, &site.host.plain_origin, given);
@@ -72,6 +88,27 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
             arrives(stage, mark, &webhook.url, window).await;
         }
     }
+    Ok(())
+}
+
+/// Registers a webhook that takes a connection and reads it for `limit`, and notes whether the agent hangs up.
+async fn stall(stage: &Stage<'_>, site: &Site, given: Given, limit: Duration) -> Result<(), Halt> {
+    let trouble = |error: io::Error| Halt::Trouble(error.to_string());
+    let (origin, _) = site.origin.rsplit_once(':').unwrap_or_default();
+    let socket = TcpListener::bind((site.host.address, 0)).await.map_err(trouble)?;
+    let origin = format!("{origin}:{}", socket.local_addr().map_err(trouble)?.port());
+    let webhook = webhook(stage, &site.host, &origin, given);
+    let silence = async {
+        let (mut stream, _) = timeout(stage.world().network.patience.limit, socket.accept()).await.ok()?.ok()?;
+        Some(timeout(limit, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await.is_ok())
+    };
+    // An agent may hold back its answer for as long as it waits, so that is not waited for.
+    let registration = async {
+        let _ = timeout(MOMENT, register(stage, given, &webhook)).await;
+        stage.recorder.leave_floor();
+    };
+    let (gave_up, ()) = tokio::join!(silence, registration);
+    stage.recorder.trial().facts.agent.gave_up = gave_up;
     Ok(())
 }
 
