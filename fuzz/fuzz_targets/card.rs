@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let payload = canonical(&card.json);
     let covered = Card::read(payload.as_bytes()).expect("the payload of a card is a card");
     assert_eq!(canonical(&covered.json), payload);
+    assert_eq!(serde_json_canonicalizer::to_string(&covered.json).ok(), Some(payload));
     assert_eq!(covered.generation, card.generation);
     assert_eq!(covered.interfaces, card.interfaces);
     assert_eq!(covered.requirements, card.requirements);

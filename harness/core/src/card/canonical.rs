@@ -6,6 +6,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::jcs;
 use super::member::Member;
 use super::shape::{self, Kind};
 
@@ -13,17 +14,12 @@ pub(super) const ROUNDED: &str = "has more digits than RFC 8785 signs; write it 
 
 /// The payload that a signature on `card` signs.
 pub fn canonical(card: &Value) -> String {
-    jcs(&Covered::of(card))
+    jcs::write(&Covered { value: card, kind: shape::CARD, is_card: true })
 }
 
-/// `json` in the form of RFC 8785.
-pub(super) fn jcs(json: &impl Serialize) -> String {
-    serde_json_canonicalizer::to_string(json).expect("JSON values have string keys and finite numbers")
-}
-
-/// The card without its signatures and its default values.
-pub(super) fn covered(card: &Value) -> Value {
-    serde_json::json!(Covered::of(card))
+/// All of `value`, in the form of RFC 8785.
+pub(super) fn jcs(value: &Value) -> String {
+    jcs::write(&Covered { value, kind: Kind::Any, is_card: false })
 }
 
 /// The first integer in `card` that RFC 8785 would round, so that a signature would fit its neighbours too.
@@ -45,21 +41,14 @@ struct Covered<'a> {
     is_card: bool,
 }
 
-impl<'a> Covered<'a> {
-    fn of(card: &'a Value) -> Self {
-        Self { value: card, kind: shape::CARD, is_card: true }
-    }
-}
-
 impl Serialize for Covered<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let inner = |value, kind| Covered { value, kind, is_card: false };
-        let is_left_out = |name: &str, value| {
-            self.is_card && name == "signatures" || self.kind.field(name).is_some_and(|field| field.is_left_out(value))
-        };
+        let is_left_out = |name: &str, value| self.is_card && name == "signatures" || self.kind.leaves_out(name, value);
         match self.value {
             Value::Array(items) => serializer.collect_seq(items.iter().map(|item| inner(item, self.kind.item()))),
-            Value::Object(members) => serializer.collect_map(
+            Value::Object(members) => jcs::object(
+                serializer,
                 (members.iter().filter(|(name, value)| !is_left_out(name, value)))
                     .map(|(name, value)| (name, inner(value, self.kind.member(name)))),
             ),

@@ -3,6 +3,7 @@
 mod canonical;
 mod document;
 mod interface;
+mod jcs;
 mod jws;
 mod lint;
 mod member;

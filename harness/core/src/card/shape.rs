@@ -73,12 +73,10 @@ impl Kind {
             _ => None,
         }
     }
-}
 
-impl Field {
-    /// Whether `value` says no more than leaving the field out would. In ProtoJSON, null is "not set".
-    pub(super) fn is_left_out(&self, value: &Value) -> bool {
-        match (self.presence, self.kind, value) {
+    /// Whether `value` says no more than leaving the field `name` out would. In ProtoJSON, null is "not set".
+    pub(super) fn leaves_out(self, name: &str, value: &Value) -> bool {
+        self.field(name).is_some_and(|field| match (field.presence, field.kind, value) {
             (Presence::Required, ..) => false,
             (_, _, Value::Null) => true,
             (Presence::Implicit, Text, Value::String(text)) => text.is_empty(),
@@ -86,7 +84,7 @@ impl Field {
             (Presence::Implicit, List(_), Value::Array(items)) => items.is_empty(),
             (Presence::Implicit, Map(_), Value::Object(entries)) => entries.is_empty(),
             _ => false,
-        }
+        })
     }
 }
 

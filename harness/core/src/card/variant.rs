@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-use super::canonical::{covered, jcs};
+use super::canonical::jcs;
 use super::is_unset;
 use super::member::{MAX_NAMED, Member};
 use super::shape::{self, Kind};
@@ -40,17 +40,15 @@ impl Variant {
 
     /// What this variant makes of `card`.
     pub fn form(self, card: &Value) -> Form {
-        let mut card = if self == Self::Verbatim { card.clone() } else { covered(card) };
-        match (self, &mut card) {
-            (Self::Verbatim, Value::Object(members)) => {
-                members.shift_remove("signatures");
-                return Form { payload: jcs(&card), unsigned: Vec::new() };
-            }
-            (Self::Python, Value::Object(members)) => upgrade(members),
-            _ => {}
+        let mut members = card.as_object().cloned().unwrap_or_default();
+        members.shift_remove("signatures");
+        match self {
+            Self::Verbatim => return Form { payload: jcs(&members.into()), unsigned: Vec::new() },
+            Self::Python => upgrade(&mut members),
+            Self::JavaScript | Self::JavaScriptTyped => {}
         }
         let mut sdk = Sdk { variant: self, unsigned: Vec::new() };
-        let kept = sdk.keep(&Member::Card, &card, shape::CARD).unwrap_or_else(|| json!({}));
+        let kept = sdk.keep(&Member::Card, &members.into(), shape::CARD).unwrap_or_else(|| json!({}));
         Form { payload: jcs(&kept), unsigned: sdk.unsigned }
     }
 }
@@ -105,7 +103,7 @@ impl Sdk {
 
     fn keep_members(&mut self, object: &Member<'_>, members: &Map<String, Value>, kind: Kind) -> Map<String, Value> {
         let mut kept = Map::new();
-        for (name, value) in members {
+        for (name, value) in members.iter().filter(|(name, value)| !kind.leaves_out(name, value)) {
             let member = object.named(name);
             match self.slot(name, members, kind) {
                 Some(slot) => kept.extend(self.keep(&member, value, kind.member(slot)).map(|it| (slot.to_owned(), it))),

@@ -2,7 +2,9 @@
 
 use hopcheck_core::card::Card;
 
-pub fn judge(card: &Card) -> Result<String, Vec<String>> {
+use super::Judgement;
+
+pub fn judge(card: &Card) -> Judgement {
     let findings = card.lint();
     if findings.is_empty() {
         return Ok(format!("nothing found in this A2A {} card", card.generation));

@@ -20,7 +20,7 @@ const WELL_KNOWN: &str = "/.well-known/agent-card.json";
 /// Where agents kept their card before A2A 0.3.
 const FORMER_WELL_KNOWN: &str = "/.well-known/agent.json";
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 pub struct Fetcher {
     /// How long to wait for a card from a URL
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]

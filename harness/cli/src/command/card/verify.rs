@@ -19,7 +19,7 @@ pub struct Arguments {
 
 pub async fn main(Arguments { jwks, cards }: Arguments) -> Result<Conclusion, Error> {
     let keys = source::load(&jwks, KeySet::read)?;
-    let verdict = cards.judge(|card| match card.verify_with(&keys) {
+    let verdict = cards.judge(move |card| match card.verify_with(&keys) {
         Ok(Verified { kid, algorithm }) => Ok(format!("signed by `{kid}` with {algorithm}")),
         Err(rejection) => Err(vec![rejection.to_string()]),
     });

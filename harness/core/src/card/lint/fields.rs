@@ -9,7 +9,7 @@ use crate::card::shape::{self, Field, Kind, Presence};
 use crate::card::{Card, Generation, items, members, scheme};
 
 pub(super) fn lint(card: &Card, findings: &mut Findings) {
-    lacks(card.generation, findings);
+    lacks(card, findings);
     let mut walk = Walk { generation: card.generation, findings };
     walk.value(&Member::Card, &card.json, shape::CARD);
     if card.generation == Generation::V1_0 {
@@ -24,22 +24,16 @@ pub(super) fn lint(card: &Card, findings: &mut Findings) {
     }
 }
 
-fn lacks(generation: Generation, findings: &mut Findings) {
-    let lacks: &[(&str, &str)] = &[
-        ("securitySchemes", "where a credential goes, or which scopes it needs"),
-        ("signatures", "who published it"),
-        ("securitySchemes", "that callers need a client certificate"),
-        ("skills", "what a single skill requires"),
-        ("supportedInterfaces", "which tenant an address serves"),
-    ];
-    let lacks = match generation {
-        Generation::V0_1 => lacks,
-        Generation::V0_2 => &lacks[1..],
-        Generation::V0_3 | Generation::V1_0 => &[],
+fn lacks(card: &Card, findings: &mut Findings) {
+    const SINCE_0_3: &str = "no signatures, no mutual TLS and no requirements for a single skill";
+    let lacks = match card.generation {
+        Generation::V0_1 => format!("no security schemes or scopes, {SINCE_0_3}"),
+        Generation::V0_2 => SINCE_0_3.to_owned(),
+        Generation::V0_3 | Generation::V1_0 => return,
     };
-    for (member, what) in lacks {
-        findings.add(Topic::Fields, Level::Hardening, member, format!("cannot say, in A2A {generation}, {what}"));
-    }
+    let sign = if card.json["protocolVersion"].is_null() { "is absent, as in" } else { "names" };
+    let message = format!("{sign} A2A {}, which has {lacks}", card.generation);
+    findings.add(Topic::Fields, Level::Hardening, "protocolVersion", message);
 }
 
 /// Holds a card against the fields of 1.0, less those that its own generation does not ask for.

@@ -60,7 +60,7 @@ fn an_older_card_is_held_to_its_own_generation() {
     let schemes = json!({"key": {"type": "apiKey", "in": "header", "name": "X-Key"}, "http": {"type": "http"}});
     let card = legacy(Some("0.3.0"), json!({"skills": [], "securitySchemes": schemes}));
     assert_eq!(flagged(Topic::Fields, &card), ["securitySchemes.http.scheme"]);
-    assert!(flagged(Topic::Fields, &legacy(Some("0.2.6"), json!({}))).contains(&"signatures".to_owned()));
+    assert_eq!(flagged(Topic::Fields, &legacy(Some("0.2.6"), json!({}))), ["protocolVersion"]);
 }
 
 #[test]
