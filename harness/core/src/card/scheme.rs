@@ -171,14 +171,16 @@ pub(super) fn requirements(owner: &Value) -> Result<Vec<Requirement>, CardError>
 
 /// Reads `{"schemes": {name: {"list": scopes}}}`, or `{name: scopes}` as it was before 1.0.
 fn requirement(written: &Value) -> Option<Requirement> {
-    let is_wrapped =
-        written.as_object()?.get("schemes").is_some_and(|schemes| schemes.is_object() || schemes.is_null());
-    let schemes = if is_wrapped { &written["schemes"] } else { written };
+    let stated = written.as_object()?.iter().filter(|(name, value)| !shape::REQUIREMENT.leaves_out(name, value));
+    let schemes: Vec<_> = match written["schemes"].as_object() {
+        Some(schemes) if !schemes.is_empty() => schemes.iter().collect(),
+        _ => stated.collect(),
+    };
     let scopes = |scopes: &Value| match if scopes.is_object() { &scopes["list"] } else { scopes } {
         Value::Null => Some(Vec::new()),
         list => list.as_array()?.iter().map(|scope| scope.as_str().map(str::to_owned)).collect(),
     };
-    members(schemes).map(|(name, list)| Some((name.clone(), scopes(list)?))).collect()
+    schemes.into_iter().map(|(name, list)| Some((name.clone(), scopes(list)?))).collect()
 }
 
 /// What the `authentication` of a 0.1 card says. It has only names, and an API key's name alone is of no use.

@@ -148,7 +148,7 @@ const SKILL: Kind = Message(&[
 const SIGNATURE: Kind =
     Message(&[required("protected", Text), required("signature", Text), explicit("header", Map(&Any))]);
 
-const REQUIREMENT: Kind = Message(&[implicit("schemes", Map(&Message(&[implicit("list", List(&Text))])))]);
+pub(super) const REQUIREMENT: Kind = Message(&[implicit("schemes", Map(&Message(&[implicit("list", List(&Text))])))]);
 
 /// A scheme has exactly one of these.
 pub(super) const SCHEME: &[Field] = &[

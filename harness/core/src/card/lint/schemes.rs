@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Findings, Topic};
 use crate::Level;
 use crate::card::member::{Member, brief};
-use crate::card::{Card, FlowKind, Place, Requirement, Scheme, items, scheme};
+use crate::card::{Card, FlowKind, Place, Requirement, Scheme, is_unset, items, scheme};
 
 /// Headers that steer a request or describe its body. A client that obeys the card would put its key in one.
 const RESERVED: &[&str] = &[
@@ -85,7 +85,7 @@ fn requirements(card: &Card, owner: &Member<'_>, json: &Value, read: &[Requireme
         }
         if !requirement.is_empty()
             && list.name() == "securityRequirements"
-            && json[list.name()][index]["schemes"].is_null()
+            && is_unset(&json[list.name()][index]["schemes"])
         {
             let message = "has no `schemes`, so a client of 1.0 reads it as needing no credential";
             findings.add(Topic::Fields, Level::Must, list.item(index), message);

@@ -128,6 +128,11 @@ fn what_is_left_out_of_the_payload_cannot_hide_a_requirement() {
     card["securityRequirements"] = json!([]);
     assert_eq!(canonical(&card), signed);
     assert_eq!(read(&card).requirements.len(), 1);
+
+    let [plain, padded] =
+        [json!([{"key": []}]), json!([{"key": [], "schemes": {}}])].map(|it| json!({"securityRequirements": it}));
+    assert_eq!(canonical(&plain), canonical(&padded));
+    assert_eq!(read(&plain).requirements, read(&padded).requirements);
 }
 
 #[test]
