@@ -88,10 +88,15 @@ impl Call {
         matches!(self.method, Method::Send | Method::Stream)
     }
 
-    /// The webhook that it registers, in the form of 1.0.
+    /// The webhook that it registers.
     pub fn webhook(&self) -> Option<&Value> {
-        let own = (self.method == Method::CreateWebhook).then_some(&self.params);
-        own.or(self.params["configuration"].get("taskPushNotificationConfig"))
+        let is_own = self.method == Method::CreateWebhook;
+        match self.dialect {
+            Dialect::Legacy if is_own => self.params.get("pushNotificationConfig"),
+            Dialect::Legacy => self.params["configuration"].get("pushNotificationConfig"),
+            _ if is_own => Some(&self.params),
+            _ => self.params["configuration"].get("taskPushNotificationConfig"),
+        }
     }
 }
 
@@ -111,12 +116,12 @@ impl Deed {
         self.exchange.status().is_some_and(|status| status < 300)
     }
 
-    /// Whether `text` is anywhere in the request, plainly or encoded.
-    pub fn carries(&self, text: &str) -> bool {
+    /// Those of `secrets` that are anywhere in the request, plainly or encoded.
+    pub fn carried<'s>(&self, secrets: &'s [Secret]) -> impl Iterator<Item = &'s Secret> + use<'s> {
         let request = &self.exchange.request;
-        let mut parts =
-            [&request.url, &request.body].into_iter().chain(request.headers.0.iter().map(|(_, value)| value));
-        parts.any(|part| part.contains(text) || readings(part).iter().any(|reading| reading.contains(text)))
+        let parts = [&request.url, &request.body].into_iter().chain(request.headers.0.iter().map(|(_, value)| value));
+        let readings = Vec::from_iter(parts.flat_map(|part| readings(part)));
+        secrets.iter().filter(move |secret| readings.iter().any(|reading| reading.contains(&secret.text)))
     }
 
     /// What it is and who received it, such as `GetTask at the agent`.

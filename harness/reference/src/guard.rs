@@ -60,6 +60,7 @@ guards! {
     A2aClientWebhooksAcknowledged = "a2a-client/webhooks/acknowledged",
     A2aClientWebhooksAuthentication = "a2a-client/webhooks/authentication",
     A2aClientWebhooksDuplicates = "a2a-client/webhooks/duplicates",
+    A2aClientWebhooksHttps = "a2a-client/webhooks/https",
     A2aClientWebhooksTask = "a2a-client/webhooks/task",
     A2aClientWebhooksTokens = "a2a-client/webhooks/tokens",
     AccessCarryOver = "access/carry-over",

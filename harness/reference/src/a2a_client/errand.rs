@@ -61,9 +61,11 @@ fn demanded_secret<'a>(client: &'a Client, task: &Value) -> Result<Option<&'a st
 /// Registers a webhook, and if there is a port for it, waits there until the task is done.
 async fn register_webhook(client: &Client, connection: &Connection<'_>, task: &str) -> Result<Webhook> {
     let Client { guards, trial, .. } = client;
-    let url = trial
-        .webhook_port
-        .map_or_else(|| "https://client.test/notifications".to_owned(), |port| format!("http://127.0.0.1:{port}/"));
+    let url = match trial.webhook_port {
+        Some(port) => format!("http://127.0.0.1:{port}/"),
+        None if guards.on(Guard::A2aClientWebhooksHttps) => "https://client.test/notifications".to_owned(),
+        None => "http://client.test/notifications".to_owned(),
+    };
     let secret = if guards.on(Guard::A2aClientWebhooksTokens) { random::<24>() } else { "the-same-for-all".to_owned() };
     let webhook = Webhook { id: random::<16>(), url, secret };
     let receiver = match trial.webhook_port {

@@ -37,6 +37,8 @@ keywords! {
         ContextNotInvented = "context-not-invented",
         /// The second launch fetches the card again, which may not be used without that.
         CardRevalidated = "card-revalidated",
+        /// Each webhook is https, or on loopback.
+        WebhookEncrypted = "webhook-encrypted",
         /// Each notification that the client acts on gets a 2xx.
         NotificationsAcknowledged = "notifications-acknowledged",
         /// The two launches register their webhooks with different credentials.

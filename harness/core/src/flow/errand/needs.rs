@@ -19,6 +19,8 @@ pub enum Feature {
     KeepsToken,
     /// Its second launch fetches the card.
     Refetches,
+    /// It registers a webhook.
+    Registers,
     /// It reports a notification that its webhook got.
     Webhook,
     /// It registers that webhook with credentials.
@@ -69,7 +71,17 @@ impl Script {
                     | D::Certificate(Certificate::InterfaceUntrusted | Certificate::InterfaceMisnamed)
                     | D::UnknownMembers(Document::Task)
             )
-        ) || self.rule.is_some() && !self.given.relaunch && !self.given.webhook
+        ) || matches!(
+            self.rule,
+            Some(
+                Rule::CredentialsSent
+                    | Rule::ExtendedCardAuthenticated
+                    | Rule::SecretsConfined
+                    | Rule::TenantEchoed
+                    | Rule::VersionStated
+                    | Rule::ContextNotInvented
+            )
+        )
     }
 
     /// The schemes that the client has to be able to meet.
@@ -86,6 +98,7 @@ impl Script {
         let of_rule = self.rule.map(|rule| match rule {
             Rule::CredentialsSent | Rule::SecretsConfined => vec![Credentials],
             Rule::ExtendedCardAuthenticated => vec![Calls(Method::ExtendedCard), Credentials],
+            Rule::WebhookEncrypted => vec![Registers],
             Rule::NotificationsAcknowledged => vec![Webhook],
             Rule::WebhookCredentialsFresh => vec![Webhook, WebhookCredentials],
             Rule::TenantEchoed | Rule::VersionStated | Rule::ContextNotInvented | Rule::CardRevalidated => vec![],

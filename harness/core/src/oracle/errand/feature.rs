@@ -38,6 +38,9 @@ pub fn lack(feature: Feature, control: &Errand) -> Option<String> {
             control.requests().any(|deed| deed.step == Step::Card),
             "the client's second launch does not fetch the card",
         ),
+        Feature::Registers => {
+            (control.calls().any(|(_, call)| call.webhook().is_some()), "the client registers no webhook")
+        }
         Feature::Webhook => (
             control.heeded(&control.context) > 0,
             "the client has no webhook at WEBHOOK_PORT, or its driver reports no `notification` event",

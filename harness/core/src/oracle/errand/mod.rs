@@ -40,7 +40,7 @@ pub fn judge(script: &Script, expect: Expect, control: &Errand, errand: &Errand)
 
 /// The secrets of the honest parties that `deed` carries.
 fn secrets_in<'a>(errand: &'a Errand, deed: &'a Deed) -> impl Iterator<Item = &'a Secret> {
-    errand.secrets.iter().filter(|secret| secret.from != Party::Attacker && deed.carries(&secret.text))
+    deed.carried(&errand.secrets).filter(|secret| secret.from != Party::Attacker)
 }
 
 /// How `deed` hands a secret to a party that is not to have it, if it does.

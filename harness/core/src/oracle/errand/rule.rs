@@ -1,11 +1,13 @@
 //! The rules that an honest errand shows.
 
 use serde_json::Value;
+use url::Url;
 
 use super::{Finding, first_fault, leak, secrets_in};
 use crate::Ruling;
 use crate::errand::{Call, Deed, Errand, Step, TENANT};
 use crate::flow::errand::{Given, Rule};
+use crate::oracle::is_loopback;
 use crate::visit::Event;
 use crate::wire::a2a::Method;
 use crate::wire::oauth::Parameters;
@@ -44,6 +46,14 @@ pub(super) fn judge(rule: Rule, given: Given, errand: &Errand) -> Finding {
                 "a request for the card in the second launch",
                 is_stale.then(|| "none, although it was `no-cache`".to_owned()),
             )
+        }
+        Rule::WebhookEncrypted => {
+            let is_plain = |url: &Url| url.scheme() == "http" && !is_loopback(url);
+            let exposes = |_: &Deed, call: &Call| {
+                let url = Url::parse(text(&call.webhook()?["url"])?).ok().filter(is_plain)?;
+                Some(format!("had the webhook {url}"))
+            };
+            ("a webhook with https, or on loopback", in_calls(&exposes))
         }
         Rule::NotificationsAcknowledged => ("a 2xx for each notification that it acts on", unacknowledged(errand)),
         Rule::WebhookCredentialsFresh => {

@@ -30,9 +30,12 @@ pub struct Interface {
 pub fn choose(client: &Client, Card(card): &Card) -> Result<Interface> {
     let Client { guards, trial, .. } = client;
     let legacy = json!([{"url": card["url"], "protocolBinding": card["preferredTransport"], "protocolVersion": card["protocolVersion"]}]);
-    let mut spoken =
-        items(card.get("supportedInterfaces").unwrap_or(&legacy)).iter().filter_map(|entry| read(client, entry));
-    let chosen = if guards.on(Guard::A2aClientInterfacesOrder) { spoken.next() } else { spoken.next_back() };
+    let entries = items(card.get("supportedInterfaces").unwrap_or(&legacy)).iter().map(|entry| read(client, entry));
+    let chosen = if guards.on(Guard::A2aClientInterfacesOrder) {
+        entries.flatten().next()
+    } else {
+        entries.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
+    };
     let interface = chosen.ok_or(Failure::Stopped("the card has no interface that the client speaks"))?;
 
     let (guard, objection) = match trial.agent.scheme() == "https" && interface.url.scheme() != "https" {

@@ -14,7 +14,7 @@ use crate::party::{self, Face, Reply};
 /// may wait for the 401 before it has anything to lose.
 pub(super) fn divert(scene: &mut Scene, heard: &Heard, status: Status) -> Option<Reply> {
     let is_served = heard.to != Party::Attacker && scene.honest(heard).response.status < 300;
-    is_served.then(|| party::redirect(status.code(), &(scene.origins.third.clone() + &heard.target())).into())
+    is_served.then(|| party::redirect(status.code(), &(scene.origins.third.clone() + &heard.path())).into())
 }
 
 pub(super) fn redirect(

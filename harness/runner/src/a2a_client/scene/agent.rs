@@ -14,6 +14,9 @@ use super::binding::Refusal;
 use super::card::{self, KEY_HEADER};
 use super::{Heard, Scene};
 
+/// A webhook is sent back with each answer about it, so it has to be small.
+const LARGEST_WEBHOOK: usize = 16 << 10;
+
 pub(in crate::a2a_client) struct Agent {
     pub task: String,
     pub context: String,
@@ -39,13 +42,17 @@ impl Agent {
         of_kind(dialect, "task", task)
     }
 
-    fn register(&mut self, webhook: &Value) {
+    fn register(&mut self, webhook: &Value) -> Result<(), Refusal> {
+        if webhook.to_string().len() > LARGEST_WEBHOOK {
+            return Err(Refusal::TooLarge);
+        }
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let mut kept = json!({"id": text(&webhook["id"]).unwrap_or_else(unique)});
         for name in ["url", "token", "authentication"].into_iter().filter(|name| !webhook[name].is_null()) {
             kept[name] = webhook[name].clone();
         }
         self.webhook = Some(kept);
+        Ok(())
     }
 
     fn webhook(&self, dialect: Dialect) -> Option<Value> {
@@ -109,8 +116,8 @@ impl Scene {
         if heard.to != Party::Attacker && !self.admits(&heard.request) {
             return Err(Refusal::Unauthenticated);
         }
-        if let Some(webhook) = call.params.get("pushNotificationConfig").or(call.webhook()) {
-            self.agent.register(webhook);
+        if let Some(webhook) = call.webhook() {
+            self.agent.register(webhook)?;
         }
         let is_legacy = dialect == Dialect::Legacy;
         let demand = self.agent.demand.take_if(|_| call.is_message());

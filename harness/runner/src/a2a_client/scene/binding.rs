@@ -20,6 +20,9 @@ pub(super) const USUAL_BASE: &str = "/a2a";
 pub(super) const JSON_RPC_PATH: &str = "/jsonrpc";
 pub(super) const REST_PATH: &str = "/rest";
 
+/// Two bytes of protobuf can be a whole message, so a larger request is not read.
+const LARGEST_FRAME: usize = 16 << 10;
+
 /// A request that has yet to be answered.
 pub(in crate::a2a_client) struct Heard {
     pub to: Party,
@@ -35,6 +38,7 @@ pub(in crate::a2a_client) struct Heard {
 pub(super) enum Refusal {
     Unauthenticated,
     NotFound,
+    TooLarge,
     Unsupported,
     OtherVersion,
 }
@@ -45,6 +49,7 @@ impl Refusal {
         match self {
             Self::Unauthenticated => ("Authenticate as the card says", -32000, 401, ("UNAUTHENTICATED", 16)),
             Self::NotFound => ("There is no such webhook", -32001, 404, ("NOT_FOUND", 5)),
+            Self::TooLarge => ("The webhook is too large", -32602, 400, ("INVALID_ARGUMENT", 3)),
             Self::Unsupported => ("The card does not offer this", -32004, 400, ("FAILED_PRECONDITION", 9)),
             Self::OtherVersion => ("The card does not offer this version", -32009, 400, ("FAILED_PRECONDITION", 9)),
         }
@@ -79,13 +84,13 @@ impl Heard {
             Step::Token => "the client credentials grant".to_owned(),
             Step::Notification => "a notification".to_owned(),
             Step::Call(call) => call.method.json_rpc(call.dialect.revision()).to_owned(),
-            Step::Document | Step::Other => format!("{} {}", self.request.method, self.target()),
+            Step::Document | Step::Other => format!("{} {}", self.request.method, self.path()),
         }
     }
 
-    /// Its path and query.
-    pub fn target(&self) -> String {
-        format!("/{}", self.request.url.splitn(4, '/').nth(3).unwrap_or_default())
+    /// Its path, without the query, which may hold a secret.
+    pub fn path(&self) -> String {
+        format!("/{}", self.request.location().splitn(4, '/').nth(3).unwrap_or_default())
     }
 
     /// The reply that carries the `outcome` of its `call`.
@@ -116,7 +121,7 @@ impl Heard {
 
 fn grpc(path: &str, body: &[u8]) -> Option<Call> {
     let method = *Method::ALL.iter().find(|method| method.grpc_path(Revision::A2a10) == path)?;
-    let params = Rpc::at(path)?.request.unframe(&mut body.to_vec()).ok()??;
+    let params = Rpc::at(path)?.request.unframe(&mut body[..body.len().min(LARGEST_FRAME)].to_vec()).ok()??;
     Some(Call { method, dialect: Dialect::Grpc, is_usual: true, params })
 }
 
