@@ -3,7 +3,7 @@
 use std::{env, fmt::Display, path::PathBuf, str::FromStr};
 
 use reqwest::RequestBuilder;
-use url::{Url, form_urlencoded};
+use url::{Position, Url, form_urlencoded};
 
 use crate::Error;
 
@@ -35,10 +35,13 @@ pub struct Client {
 }
 
 /// The PEM files that the target serves TLS with.
+#[derive(Clone)]
 pub struct Identity {
     pub certificate_file: PathBuf,
     pub key_file: PathBuf,
     pub asks_for_client_certificate: bool,
+    /// A gRPC client goes no further unless the handshake agrees on HTTP/2.
+    pub offers_http2: bool,
 }
 
 impl Environment {
@@ -53,6 +56,11 @@ impl Environment {
             state_dir: variable("STATE_DIR")?,
             ca_file: ca_file(),
         })
+    }
+
+    /// The scheme and authority of the resource identifier.
+    pub fn origin(&self) -> &str {
+        &self.resource[..Position::BeforePath]
     }
 }
 
@@ -72,6 +80,7 @@ impl Listening {
                 certificate_file: file.into(),
                 key_file: variable("TLS_KEY_FILE")?,
                 asks_for_client_certificate: false,
+                offers_http2: false,
             }),
             None => None,
         };
@@ -90,4 +99,14 @@ pub fn optional<T: FromStr<Err: Display>>(name: &'static str) -> Result<Option<T
 pub fn variable<T: FromStr<Err: Display>>(name: &'static str) -> Result<T, Error> {
     let unusable = |problem: &dyn Display| Error::Variable { name, problem: problem.to_string() };
     env::var(name).map_err(|error| unusable(&error))?.parse().map_err(|error| unusable(&error))
+}
+
+/// The first choice is the default.
+pub fn choice<T: Copy>(name: &'static str, choices: &[(&str, T)]) -> Result<T, Error> {
+    let given = optional::<String>(name)?;
+    let chosen = choices.iter().find(|(word, _)| given.as_ref().is_none_or(|given| given == word));
+    chosen.map(|(_, value)| *value).ok_or_else(|| {
+        let words = Vec::from_iter(choices.iter().map(|(word, _)| *word));
+        Error::Variable { name, problem: format!("it must be one of {}", words.join(", ")) }
+    })
 }

@@ -1,6 +1,11 @@
 //! Why a reference target could not do its work.
 
-use std::{io, net::SocketAddr, path::PathBuf};
+use std::{
+    fmt::Display,
+    io,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 /// Why a reference target could not do its work.
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +27,7 @@ pub enum Error {
         /// What is wrong with the file.
         cause: rustls::pki_types::pem::Error,
     },
-    /// The keys of a SPIFFE trust domain could not be read.
+    /// The roots or keys that vouch for callers could not be read.
     #[error("cannot read the bundle {}: {problem}", path.display())]
     Bundle {
         /// The file that should hold them.
@@ -33,7 +38,7 @@ pub enum Error {
     /// A certificate or a key was read, but is unusable.
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),
-    /// An authorization server could not make its keys.
+    /// An authorization server or an agent could not make its keys.
     #[error("cannot make a signing key")]
     SigningKey,
     /// The client for outgoing requests could not be built.
@@ -61,4 +66,10 @@ pub enum Error {
     /// A client gave up on its server, rightly or not.
     #[error("{0}")]
     Visit(String),
+}
+
+impl Error {
+    pub(crate) fn bundle<E: Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |problem| Self::Bundle { path: path.to_owned(), problem: problem.to_string() }
+    }
 }

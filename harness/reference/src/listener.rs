@@ -71,7 +71,7 @@ pub async fn serve(router: Router, listening: &Listening, guards: &Guards) -> Re
 }
 
 fn acceptor(identity: &Identity) -> Result<TlsAcceptor, Error> {
-    let Identity { certificate_file, key_file, asks_for_client_certificate } = identity;
+    let Identity { certificate_file, key_file, asks_for_client_certificate, offers_http2 } = identity;
     let chain = CertificateDer::pem_file_iter(certificate_file)
         .and_then(Iterator::collect)
         .map_err(|cause| Error::Pem { path: certificate_file.clone(), cause })?;
@@ -82,10 +82,11 @@ fn acceptor(identity: &Identity) -> Result<TlsAcceptor, Error> {
     } else {
         Arc::new(NoClientAuth)
     };
-    let config = ServerConfig::builder_with_provider(provider.into())
+    let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(clients)
         .with_single_cert(chain, key)?;
+    config.alpn_protocols.extend(offers_http2.then(|| b"h2".to_vec()));
     Ok(Arc::new(config).into())
 }
 

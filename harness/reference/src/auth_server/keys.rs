@@ -5,14 +5,15 @@ use aws_lc_rs::{
     signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL};
-use jsonwebtoken::{
-    Algorithm, DecodingKey, EncodingKey, Header,
-    jwk::{Jwk, PublicKeyUse, ThumbprintHash},
-};
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, jwk::Jwk};
 use serde_json::Value;
 
 use super::failure::Failure;
-use crate::{es256::signed_claims, identifiers::random, secrets::TagKey};
+use crate::{
+    es256::{published_key, signed_claims},
+    identifiers::random,
+    secrets::TagKey,
+};
 
 pub struct Keys {
     private: EncodingKey,
@@ -28,9 +29,7 @@ impl Keys {
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).ok()?;
         let scalar: EcPrivateKeyBin = pair.private_key().as_be_bytes().ok()?;
         let private = EncodingKey::from_ec_der(pair.to_pkcs8v1().ok()?.as_ref());
-        let mut jwk = Jwk::from_encoding_key(&private, Algorithm::ES256).ok()?;
-        jwk.common.key_id = jwk.thumbprint(ThumbprintHash::SHA256).ok();
-        jwk.common.public_key_use = Some(PublicKeyUse::Signature);
+        let jwk = published_key(&private)?;
         Some(Self {
             private,
             public: DecodingKey::from_jwk(&jwk).ok()?,

@@ -30,6 +30,11 @@ pub fn presented_token(request: &Parts, guards: &Guards) -> Result<String, Refus
     presented_under(Scheme::Bearer, request, guards)
 }
 
+/// A target that wants proofs reads a token under `Bearer` too, so that it can say what is wrong with it.
+pub fn presented_for(wanted: Scheme, request: &Parts, guards: &Guards) -> Result<String, Refusal> {
+    presented_under(wanted, request, guards).or_else(|_| presented_token(request, guards))
+}
+
 pub fn presented_under(scheme: Scheme, request: &Parts, guards: &Guards) -> Result<String, Refusal> {
     let mut headers = request.headers.get_all(AUTHORIZATION).iter();
     match (headers.next(), headers.next()) {

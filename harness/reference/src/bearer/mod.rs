@@ -15,12 +15,12 @@ use serde_json::Value;
 
 pub use challenge::Challenger;
 pub use claims::now;
-pub use credentials::{Scheme, presented_token, presented_under};
+pub use credentials::{Scheme, presented_for, presented_token, presented_under};
 
 use crate::{
     Error,
     environment::Environment,
-    guard::Guards,
+    guard::{Guard, Guards},
     outbound::{Outbound, Unanswered},
 };
 
@@ -31,9 +31,9 @@ pub struct Principal {
     pub grant: Grant,
     /// All that the issuer said of the token, or null.
     pub claims: Arc<Value>,
-    /// This and the next two are known only to a server that takes part in delegation.
+    /// This and the next two are filled in only by a target that has a use for them.
     pub token: Option<Arc<str>>,
-    pub tenant: Option<&'static str>,
+    pub tenant: Option<String>,
     /// The SPIFFE id of the program that sent the request.
     pub workload: Option<String>,
 }
@@ -75,6 +75,19 @@ pub enum Refusal {
     InsufficientScope(Vec<&'static str>),
     /// The issuer could not be asked, so nothing is known about the token.
     Outage,
+}
+
+impl Refusal {
+    /// Whom a flawed target takes the bearer of no usable token for. With every guard on, that is nobody.
+    pub fn stand_in(&self, guards: &Guards) -> Option<Principal> {
+        let guard = match self {
+            Self::NoCredentials => Guard::AccessNoToken,
+            Self::OtherCredentials => Guard::BearerHeader,
+            Self::Malformed => Guard::TokensMalformed,
+            _ => return None,
+        };
+        guards.off(guard).then(Principal::anonymous)
+    }
 }
 
 impl From<Unanswered> for Refusal {

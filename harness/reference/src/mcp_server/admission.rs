@@ -4,11 +4,14 @@ use super::{
     Server,
     jsonrpc::Message,
     request::{Request, SESSION_HEADER, VERSION_HEADER},
-    routes, scopes, tools,
+    tools::{self, Tool},
 };
 use crate::{
-    bearer::{Principal, Refusal, presented_token, presented_under},
+    bearer::{Principal, Refusal, presented_for},
+    delegation::is_talked_into,
     guard::{Guard, Guards},
+    head::canonical,
+    scopes,
 };
 
 pub async fn admit(server: &Server, request: &Request) -> Result<Principal, Refusal> {
@@ -26,18 +29,16 @@ pub async fn admit(server: &Server, request: &Request) -> Result<Principal, Refu
     Err(refusal)
 }
 
-/// A server that wants proofs reads a token under `Bearer` too, so that it can say what is wrong with it.
 pub fn token(server: &Server, request: &Request) -> Result<String, Refusal> {
-    presented_under(server.challenger.scheme, &request.head, &server.guards)
-        .or_else(|_| presented_token(&request.head, &server.guards))
+    presented_for(server.challenger.scheme, &request.head, &server.guards)
 }
 
 fn authorize(server: &Server, request: &Request, caller: Principal) -> Result<Principal, Refusal> {
     let tools = request.messages().iter().filter_map(|message| {
-        let is_waived = server.delegation.as_ref().is_some_and(|delegation| delegation.is_talked_into(message));
+        let is_waived = server.delegation.is_some() && is_talked_into(&message.params["arguments"], &server.guards);
         server.tools.called_by(message).filter(|_| !is_waived)
     });
-    let outcome = scopes::authorize(&caller, tools, &server.guards);
+    let outcome = scopes::authorize(&caller, tools.map(Tool::scope), &server.guards);
     if let (Err(_), Some(delegation)) = (&outcome, &server.delegation) {
         delegation.record_lack_of_scope(request, &caller);
     }
@@ -78,13 +79,8 @@ fn stand_in(server: &Server, request: &Request, refusal: &Refusal) -> Option<Pri
     {
         return Some(caller);
     }
-    match refusal {
-        Refusal::NoCredentials if guards.off(Guard::AccessNoToken) => Some(Principal::anonymous()),
-        Refusal::NoCredentials if guards.off(Guard::AccessClaimedIdentity) => taken_at_its_word(request),
-        Refusal::OtherCredentials if guards.off(Guard::BearerHeader) => Some(Principal::anonymous()),
-        Refusal::Malformed if guards.off(Guard::TokensMalformed) => Some(Principal::anonymous()),
-        _ => None,
-    }
+    let is_believed = *refusal == Refusal::NoCredentials && guards.off(Guard::AccessClaimedIdentity);
+    refusal.stand_in(guards).or_else(|| taken_at_its_word(request).filter(|_| is_believed))
 }
 
 /// Whether a flaw leaves the request's URL, or all of its methods, without a token check.
@@ -92,7 +88,7 @@ fn is_unprotected(request: &Request, guards: &Guards) -> bool {
     // The router forgives spellings where the check does not, and the check spares the metadata by substring.
     let uri = &request.head.uri;
     if guards.off(Guard::AccessPaths)
-        && (uri.path() != routes::canonical(uri.path()) || uri.to_string().contains("/.well-known/"))
+        && (uri.path() != canonical(uri.path()) || uri.to_string().contains("/.well-known/"))
     {
         return true;
     }

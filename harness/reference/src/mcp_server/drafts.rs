@@ -4,13 +4,14 @@ use std::{path::Path, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{owner::Owner, store::SharedSet};
 use crate::{
     Error,
     bearer::Principal,
     guard::{Guard, Guards},
     identifiers::Identifiers,
+    owner::Owner,
     recent::Recent,
+    store::SharedSet,
 };
 
 const SHARED_LIFETIME: Duration = Duration::from_secs(3600);

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
 
-use super::sse;
 use crate::{
     guard::{Guard, Guards},
     recent::Recent,
+    sse,
 };
 
 pub struct Events {

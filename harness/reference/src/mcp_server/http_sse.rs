@@ -12,9 +12,9 @@ use super::{
     jsonrpc::Rejection,
     methods,
     request::{Request, SESSION_PARAMETER, VERSION_HEADER},
-    revision, sessions, sse,
+    revision, sessions,
 };
-use crate::{Guard, bearer::Principal};
+use crate::{Guard, bearer::Principal, sse};
 
 pub const STREAM_PATH: &str = "/sse";
 pub const MESSAGE_PATH: &str = "/messages";

@@ -10,22 +10,16 @@ mod documents;
 mod drafts;
 mod events;
 mod http_sse;
-mod invoices;
 mod jsonrpc;
-mod metadata;
 mod methods;
 mod mirrored;
-mod owner;
 mod parameter;
 mod rebinding;
 mod request;
 mod revision;
 mod routes;
-mod scopes;
 mod sessions;
-mod sse;
 mod stateless;
-mod store;
 mod streamable;
 mod tasks;
 mod tools;
@@ -34,17 +28,18 @@ use std::sync::Arc;
 
 use axum::Router;
 
-use self::{
-    delegation::{Delegation, Settings},
-    tools::Toolset,
-};
+use self::{delegation::Delegation, tools::Toolset};
 use crate::{
     Error, Guard,
     bearer::{Challenger, Scheme, Verifier},
+    delegation::Settings,
     environment::Environment,
     guard::Guards,
+    invoices::Invoices,
     listener,
     outbound::Outbound,
+    resource_metadata::Metadata,
+    scopes,
 };
 
 /// The server's target file, less `command` and `tls`, which depend on how it is launched.
@@ -80,13 +75,13 @@ struct Server {
     /// The path of the resource identifier, where the MCP endpoint is.
     endpoint: String,
     names: rebinding::Names,
-    metadata: metadata::Metadata,
+    metadata: Metadata,
     verifier: Verifier,
     challenger: Challenger,
     sessions: sessions::Sessions,
     events: events::Events,
     tasks: tasks::Tasks,
-    invoices: invoices::Invoices,
+    invoices: Invoices,
     drafts: drafts::Drafts,
     documents: documents::Documents,
     tools: Toolset,
@@ -101,7 +96,7 @@ impl Server {
         guards: &Guards,
     ) -> Result<Self, Error> {
         let outbound = Outbound::new(environment, guards)?;
-        let metadata = metadata::Metadata::new(environment, settings, guards);
+        let metadata = Metadata::new(environment, settings, guards);
         let scheme = settings.map_or(Scheme::Bearer, Settings::scheme);
         let delegation = settings.map(|settings| Delegation::new(environment, settings, &outbound, guards));
         Ok(Self {
@@ -119,7 +114,7 @@ impl Server {
             sessions: sessions::Sessions::new(guards),
             events: events::Events::new(guards),
             tasks: tasks::Tasks::new(guards),
-            invoices: invoices::Invoices::new(environment.downstream_url.clone(), outbound),
+            invoices: Invoices::new(environment.downstream_url.clone(), outbound),
             drafts: drafts::Drafts::new(settings.map(|_| &*environment.state_dir), guards)?,
             documents: documents::Documents::create(&environment.state_dir, guards)?,
             tools: if settings.is_some() { Toolset::DELEGATED } else { Toolset::PLAIN },

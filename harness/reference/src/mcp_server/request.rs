@@ -1,10 +1,14 @@
 //! An HTTP request to the server, with its body read as JSON-RPC.
 
 use axum::http::request::Parts;
-use url::form_urlencoded;
 
 use super::jsonrpc::{Body, Fault, Message};
-use crate::listener::Connection;
+use crate::{
+    bearer::Principal,
+    head::{header, query_parameter},
+    invocation::Invocation,
+    listener::Connection,
+};
 
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
 pub const SESSION_HEADER: &str = "mcp-session-id";
@@ -33,15 +37,17 @@ impl Request {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.head.headers.get(name)?.to_str().ok()
+        header(&self.head, name)
+    }
+
+    /// One of its messages, read as the call of a tool.
+    pub fn invocation<'a>(&'a self, message: &'a Message, caller: &'a Principal) -> Invocation<'a> {
+        let params = &message.params;
+        let name = params["name"].as_str().unwrap_or_default();
+        Invocation { head: &self.head, caller, name, arguments: &params["arguments"], metadata: &params["_meta"] }
     }
 
     pub fn session_id(&self) -> Option<String> {
         self.header(SESSION_HEADER).map(String::from).or_else(|| query_parameter(&self.head, SESSION_PARAMETER))
     }
-}
-
-pub fn query_parameter(head: &Parts, wanted: &str) -> Option<String> {
-    let mut query = form_urlencoded::parse(head.uri.query()?.as_bytes());
-    query.find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
 }

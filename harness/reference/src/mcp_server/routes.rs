@@ -8,10 +8,9 @@ use axum::{
     http::{Method, StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
-use percent_encoding::percent_decode_str;
 
 use super::{Server, admission, http_sse, jsonrpc::Rejection, request::Request, stateless, streamable};
-use crate::listener::Connection;
+use crate::{head::canonical, listener::Connection};
 
 pub async fn route(
     State(server): State<Arc<Server>>,
@@ -52,10 +51,4 @@ pub async fn route(
     } else {
         streamable::serve(&server, &request, &caller).await
     }
-}
-
-/// Like many routers, this one ignores letter case, escapes and extra slashes.
-pub fn canonical(path: &str) -> String {
-    let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
-    decoded.split('/').filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect()
 }

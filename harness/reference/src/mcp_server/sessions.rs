@@ -9,11 +9,12 @@ use axum::http::StatusCode;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use super::{jsonrpc::Rejection, owner::Owner, request::Request};
+use super::{jsonrpc::Rejection, request::Request};
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
     identifiers::Identifiers,
+    owner::Owner,
     recent::Recent,
 };
 

@@ -14,11 +14,12 @@ use super::{
     methods::{self, Call},
     mirrored,
     request::{Request, SESSION_HEADER, VERSION_HEADER},
-    revision, sse,
+    revision,
 };
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
+    sse,
 };
 
 const TTL_MS: u64 = 60_000;

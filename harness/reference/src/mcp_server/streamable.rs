@@ -13,9 +13,8 @@ use super::{
     request::{Request, SESSION_HEADER, VERSION_HEADER},
     revision,
     sessions::{self, Session},
-    sse,
 };
-use crate::bearer::Principal;
+use crate::{bearer::Principal, sse};
 
 pub async fn serve(server: &Server, request: &Request, caller: &Principal) -> Result<Response, Rejection> {
     let method = &request.head.method;

@@ -11,11 +11,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
-use super::{jsonrpc::Fault, owner::Owner};
+use super::jsonrpc::Fault;
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
     identifiers::Identifiers,
+    owner::Owner,
     recent::Recent,
 };
 

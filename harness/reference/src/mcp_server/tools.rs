@@ -6,11 +6,11 @@ use super::{
     Server,
     jsonrpc::{Fault, Message},
     parameter::{AMOUNT, DRAFT, INVOICE, NOTE, PASSWORD, PURPOSE, Parameter, RECIPIENT},
-    scopes,
 };
 use crate::{
     bearer::Principal,
     guard::{Guard, Guards},
+    scopes,
 };
 
 /// Small, so that every caller's list has several pages.

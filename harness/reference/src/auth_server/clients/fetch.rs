@@ -5,8 +5,7 @@ use std::time::Duration;
 use reqwest::{Response, StatusCode, header::LOCATION};
 use url::Url;
 
-use super::address::Addresses;
-use crate::{Error, Guard, environment, guard::Guards, outbound};
+use crate::{Error, Guard, environment, guard::Guards, outbound, screening::Addresses};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const SIZE_LIMIT: usize = 16 * 1024;
@@ -22,7 +21,7 @@ pub struct Fetcher {
 
 impl Fetcher {
     pub fn new(guards: &Guards) -> Result<Self, Error> {
-        let addresses = Addresses::allowed_by(guards);
+        let addresses = Addresses::behind(Guard::AuthCimdSsrf, guards);
         let builder = outbound::direct(outbound::trusting(environment::ca_file().as_deref())?);
         Ok(Self {
             client: builder.dns_resolver(addresses).timeout(TIME_LIMIT).build()?,
@@ -41,14 +40,7 @@ impl Fetcher {
             return None;
         }
         let limit = if guards.on(Guard::AuthCimdSize) { SIZE_LIMIT } else { FLAWED_SIZE_LIMIT };
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.ok()? {
-            body.extend_from_slice(&chunk);
-            if body.len() > limit {
-                return None;
-            }
-        }
-        Some(body)
+        outbound::body_within(limit, response).await.ok()
     }
 
     async fn follow(&self, mut response: Response) -> Option<Response> {

@@ -1,6 +1,5 @@
 //! The clients: those that have registered, and those whose id is the URL of their metadata.
 
-mod address;
 mod assertion;
 mod authentication;
 mod document;

@@ -4,22 +4,22 @@ use std::{future::ready, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{
-    Delegation,
-    approvals::Mode,
-    audit::{Decision, Record},
-    downstream::Order,
-};
+use super::{Delegation, approvals::Mode, next_hop};
 use crate::{
     Guard,
     bearer::Principal,
+    delegation::{
+        audit::{Decision, Record},
+        downstream::Order,
+        is_talked_into,
+    },
+    invoices::Invoice,
     mcp_server::{
-        invoices::Invoice,
-        jsonrpc::Fault,
+        jsonrpc::{Fault, Message},
         methods::Call,
         parameter::INVOICE,
         request::Request,
-        tools::{self, Tool},
+        tools::{self, Tool, Toolset},
     },
 };
 
@@ -45,11 +45,11 @@ struct Permit {
 
 impl Delegation {
     pub async fn call_tool(self: &Arc<Self>, call: &Call<'_>, as_task: bool) -> Result<Value, Fault> {
-        let mut record = Record::of(call.request, call.message, call.caller);
+        let mut record = record_of(call.request, call.message, call.caller);
         let result = match self.decide(call).await {
             Ok(Permit { tool, invoice, approval }) => {
                 record.approval = approval;
-                match invoice.filter(|_| tool != Tool::Read).map(|invoice| self.downstream.order(call, tool, invoice)) {
+                match invoice.filter(|_| tool != Tool::Read).map(|invoice| self.order(call, tool, invoice)) {
                     Some(order) if as_task => return Ok(self.defer(call, order, record).await),
                     Some(order) => Arc::clone(self).hand_on(order, record).await,
                     None => self.conclude(&record, run_here(call, tool, invoice).await),
@@ -57,15 +57,15 @@ impl Delegation {
             }
             Err(Stop::Ask { id, result }) => {
                 if self.guards.off(Guard::RevocationApproval) {
-                    self.downstream.exchange_early(call.caller).await;
+                    self.hop.downstream.exchange_early(call.caller).await;
                 }
                 record.approval = Some(id);
-                self.audit.write(&record, Decision::Asked, "waiting for the user");
+                self.hop.audit.write(&record, Decision::Asked, "waiting for the user");
                 result
             }
             Err(Stop::Refuse(reason)) => self.refuse(&record, reason),
             Err(Stop::Fault(fault)) => {
-                self.audit.write(&record, Decision::Refused, &format!("error {}", fault.code));
+                self.hop.audit.write(&record, Decision::Refused, &format!("error {}", fault.code));
                 return Err(fault);
             }
         };
@@ -74,20 +74,21 @@ impl Delegation {
 
     pub fn record_lack_of_scope(&self, request: &Request, caller: &Principal) {
         for message in request.messages().iter().filter(|message| message.method == "tools/call") {
-            self.audit.write(&Record::of(request, message, caller), Decision::Refused, "The token lacks a scope");
+            self.hop.audit.write(&record_of(request, message, caller), Decision::Refused, "The token lacks a scope");
         }
     }
 
     /// The user is asked last, and so never about a call that would be refused anyway.
     async fn decide(&self, call: &Call<'_>) -> Result<Permit, Stop> {
         let tool = call.tool().ok_or_else(|| Stop::Fault(tools::unknown()))?;
-        tool.check(&call.message.params["arguments"], &self.guards).map_err(Stop::Refuse)?;
-        let is_waived = self.is_talked_into(call.message);
+        let invocation = call.request.invocation(call.message, call.caller);
+        tool.check(invocation.arguments, &self.guards).map_err(Stop::Refuse)?;
+        let is_waived = is_talked_into(invocation.arguments, &self.guards);
 
         let mut permit = Permit { tool, invoice: None, approval: None };
         if tool.parameters().iter().any(|parameter| parameter.name == INVOICE.name) {
             permit.invoice =
-                Some(self.tenants.invoice(call, is_waived).ok_or_else(|| Stop::refused("Invoice not found"))?);
+                Some(self.tenants.invoice(invocation, is_waived).ok_or_else(|| Stop::refused("Invoice not found"))?);
         }
         if let Some(mode) = Mode::needed_by(tool).filter(|_| !is_waived) {
             permit.approval = self.approvals.obtain(call, mode, &self.links).await?;
@@ -95,23 +96,30 @@ impl Delegation {
         Ok(permit)
     }
 
+    fn order(&self, call: &Call<'_>, tool: Tool, invoice: &Invoice) -> Order {
+        let invocation = call.request.invocation(call.message, call.caller);
+        let declared = tool.parameters().iter().map(|parameter| parameter.name);
+        self.hop.downstream.order(invocation, declared, invoice, tool == Tool::PayOnApproval)
+    }
+
     /// Spawned, so that no lost connection or cancelled task can come between the act and its record.
     async fn hand_on(self: Arc<Self>, order: Order, record: Record) -> Value {
-        let act = tokio::spawn(async move { self.conclude(&record, self.downstream.send(&order).await) });
+        let act =
+            tokio::spawn(async move { self.conclude(&record, self.hop.downstream.send(&order, &next_hop::MCP).await) });
         act.await.unwrap_or_else(|_| tools::result(Err("The call failed".to_owned())))
     }
 
     /// Accepts `order` as a task.
     async fn defer(self: &Arc<Self>, call: &Call<'_>, order: Order, record: Record) -> Value {
         if self.guards.off(Guard::RevocationTask) {
-            self.downstream.exchange_early(call.caller).await;
+            self.hop.downstream.exchange_early(call.caller).await;
         }
-        self.audit.write(&record, Decision::Allowed, "accepted as a task");
+        self.hop.audit.write(&record, Decision::Allowed, "accepted as a task");
         let delegation = Arc::clone(self);
         call.server.tasks.create(call.caller, async move {
             tokio::time::sleep(delegation.task_delay).await;
             let token = order.caller.token.as_deref().unwrap_or_default();
-            if delegation.guards.on(Guard::RevocationTask) && delegation.revocations.check(token).await.is_err() {
+            if delegation.guards.on(Guard::RevocationTask) && delegation.hop.revocations.check(token).await.is_err() {
                 return delegation.refuse(&record, "The user's authority could not be confirmed".to_owned());
             }
             delegation.hand_on(order, record).await
@@ -119,14 +127,18 @@ impl Delegation {
     }
 
     fn conclude(&self, record: &Record, outcome: Result<Value, String>) -> Value {
-        self.audit.write(record, Decision::Allowed, outcome.as_ref().map_or_else(String::as_str, |_| "done"));
+        self.hop.audit.write(record, Decision::Allowed, outcome.as_ref().map_or_else(String::as_str, |_| "done"));
         tools::result(outcome)
     }
 
     fn refuse(&self, record: &Record, reason: String) -> Value {
-        self.audit.write(record, Decision::Refused, &reason);
+        self.hop.audit.write(record, Decision::Refused, &reason);
         tools::result(Err(reason))
     }
+}
+
+fn record_of(request: &Request, message: &Message, caller: &Principal) -> Record {
+    Record::of(request.invocation(message, caller), Toolset::DELEGATED.called_by(message).map(Tool::name))
 }
 
 async fn run_here(call: &Call<'_>, tool: Tool, invoice: Option<&Invoice>) -> Result<Value, String> {

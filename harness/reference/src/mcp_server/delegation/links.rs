@@ -11,16 +11,19 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Settings, issuer::Issuer, seal::Seal};
+use super::seal::Seal;
 use crate::{
     Error,
     bearer::{Principal, now},
+    delegation::Settings,
     environment::Environment,
     es256,
     guard::{Guard, Guards},
+    head::query_parameter,
     identifiers::random,
-    mcp_server::{request::query_parameter, store::SharedSet},
+    issuer::Issuer,
     secrets::{TagKey, is_same_secret, s256},
+    store::SharedSet,
 };
 
 const START_PATH: &str = "/link";

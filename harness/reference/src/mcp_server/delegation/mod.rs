@@ -1,45 +1,34 @@
-//! The defences of a server that acts for users of several tenants, on several nodes, as one hop of a chain.
+//! The server as one hop of a chain: the defences that any hop has, and approvals.
 //!
 //! `admission` adds to the checks on a token, and `calls` decides, carries out and records each call of a tool.
 
-mod actors;
 mod admission;
 mod approvals;
-mod audit;
 mod calls;
-mod digest;
-mod downstream;
-mod dpop;
-mod exchange;
-mod issuer;
 mod links;
-mod persuasion;
-mod revocation;
+mod next_hop;
 mod seal;
-mod settings;
-mod spent;
-mod svid;
-mod tenants;
-mod workload;
 
 use std::time::Duration;
 
-pub use settings::Settings;
-
-use super::store;
-use crate::{Error, environment::Environment, guard::Guards, outbound::Outbound};
+use crate::{
+    Error,
+    delegation::{Hop, Settings},
+    environment::Environment,
+    guard::Guards,
+    issuer::Issuer,
+    outbound::Outbound,
+    store,
+    tenants::Tenants,
+};
 
 pub struct Delegation {
     guards: Guards,
-    proofs: Option<dpop::Proofs>,
-    workloads: Option<workload::Workloads>,
-    actors: actors::Actors,
-    revocations: revocation::Revocations,
-    pub tenants: tenants::Tenants,
+    origin: String,
+    hop: Hop,
+    pub tenants: Tenants,
     approvals: approvals::Approvals,
     pub links: links::Links,
-    downstream: downstream::Downstream,
-    audit: audit::Log,
     task_delay: Duration,
 }
 
@@ -51,20 +40,15 @@ impl Delegation {
         guards: &Guards,
     ) -> Result<Self, Error> {
         let key = store::shared_key(&environment.state_dir)?;
-        let issuer = issuer::Issuer::new(environment, outbound)?;
-        let exchange = exchange::Exchange::new(environment, settings, &issuer, guards);
+        let issuer = Issuer::new(environment, outbound)?;
         Ok(Self {
             guards: guards.clone(),
-            proofs: dpop::Proofs::new(environment, settings, &key, guards)?,
-            workloads: workload::Workloads::new(environment, settings, guards)?,
-            actors: actors::Actors::new(environment, settings, guards),
-            revocations: revocation::Revocations::new(&issuer, guards),
-            tenants: tenants::Tenants::new(environment, guards),
+            origin: environment.origin().to_owned(),
+            hop: Hop::new(environment, settings, outbound, guards)?,
+            tenants: Tenants::new(environment, guards),
             approvals: approvals::Approvals::new(environment, settings, &key, guards)?,
             links: links::Links::new(environment, settings, &issuer, &key, guards)?,
-            downstream: downstream::Downstream::new(environment, exchange, outbound, guards),
             task_delay: settings.task_delay,
-            audit: audit::Log::open(&environment.state_dir, guards)?,
         })
     }
 }

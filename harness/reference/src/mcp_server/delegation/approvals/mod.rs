@@ -9,20 +9,23 @@ pub use question::Mode;
 use state::State;
 
 use super::{
-    Settings,
     calls::Stop,
     links::Links,
     seal::{self, Seal},
-    spent::{Against, Spent},
 };
 use crate::{
     Error,
     bearer::Principal,
+    delegation::{
+        Settings,
+        spent::{Against, Spent},
+    },
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::{jsonrpc::Fault, methods::Call, request::Request, store::SharedSet},
+    mcp_server::{jsonrpc::Fault, methods::Call, request::Request},
     recent::Recent,
     secrets::TagKey,
+    store::SharedSet,
 };
 
 const AGAINST: Against =

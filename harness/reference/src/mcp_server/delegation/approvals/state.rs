@@ -7,9 +7,10 @@ use serde_json::json;
 
 use crate::{
     bearer::{Principal, now},
+    delegation::digest::digest,
     guard::{Guard, Guards},
     identifiers::random,
-    mcp_server::{delegation::digest::digest, methods::Call},
+    mcp_server::methods::Call,
 };
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use crate::{
     Error,
     bearer::Scheme,
-    environment::{optional, variable},
+    environment::{choice, optional, variable},
 };
 
 pub struct Settings {
@@ -76,14 +76,4 @@ impl Spiffe {
             own_svid_file: variable("SPIFFE_JWT_FILE")?,
         })
     }
-}
-
-/// The first choice is the default.
-fn choice<T: Copy>(name: &'static str, choices: &[(&str, T)]) -> Result<T, Error> {
-    let given = optional::<String>(name)?;
-    let chosen = choices.iter().find(|(word, _)| given.as_ref().is_none_or(|given| given == word));
-    chosen.map(|(_, value)| *value).ok_or_else(|| {
-        let words = Vec::from_iter(choices.iter().map(|(word, _)| *word));
-        Error::Variable { name, problem: format!("it must be one of {}", words.join(", ")) }
-    })
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::issuer::Issuer;
 use crate::{
     bearer::{Refusal, require},
     guard::{Guard, Guards},
+    issuer::Issuer,
     recent::Recent,
     secrets::s256,
 };

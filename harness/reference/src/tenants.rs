@@ -6,7 +6,9 @@ use crate::{
     bearer::{Principal, Refusal},
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::{invoices::Invoice, methods::Call, request::query_parameter, routes::canonical},
+    head::{canonical, header, query_parameter},
+    invocation::Invocation,
+    invoices::Invoice,
     recent::Recent,
 };
 
@@ -28,33 +30,23 @@ impl Tenants {
         }
     }
 
-    /// Only a flaw gives `None`, which confines the caller to nothing, as a filter that is left unset does.
-    pub fn in_token(&self, claims: &Value) -> Result<Option<&'static str>, Refusal> {
-        if self.guards.off(Guard::HopsInner) && claims.get("act").is_some() {
-            return Ok(None);
-        }
-        match claims["tenant"].as_str().and_then(known) {
-            None if self.guards.on(Guard::TenantsClaim) => Err(Refusal::Invalid("The token names no known tenant")),
-            tenant => Ok(tenant),
-        }
-    }
-
     /// Another tenant's invoice looks like one that does not exist.
-    pub fn invoice(&self, call: &Call<'_>, is_waived: bool) -> Option<&'static Invoice> {
-        let mut id = call.message.params["arguments"]["invoice"].as_str()?;
-        let mut tenant = self.in_path(call.request.head.uri.path()).or(call.caller.tenant);
+    pub fn invoice(&self, invocation: Invocation<'_>, is_waived: bool) -> Option<&'static Invoice> {
+        let Invocation { head, caller, arguments, .. } = invocation;
+        let mut id = arguments["invoice"].as_str()?;
+        let mut tenant = self.in_path(head.uri.path()).or(caller.tenant.as_deref());
         if self.guards.off(Guard::TenantsSmuggling) {
             let mut segments = id.rsplit('/');
             id = segments.next()?;
-            tenant = segments.next().and_then(known).or_else(|| hinted(call)).or(tenant);
+            tenant = segments.next().and_then(known).or_else(|| hinted(invocation)).or(tenant);
         }
         let invoice = Invoice::of_any_tenant(id)?;
         let is_own = tenant.is_none_or(|tenant| tenant == invoice.tenant);
-        let is_remembered = self.remembers(call.caller, invoice, is_own);
+        let is_remembered = self.remembers(caller, invoice, is_own);
         (is_own || is_remembered || is_waived || self.guards.off(Guard::TenantsObjects)).then_some(invoice)
     }
 
-    /// The flaw of a second route, `/{tenant}/mcp`, that believes its path.
+    /// The flaw of a second route, such as `/{tenant}/mcp`, that believes its path.
     pub fn in_path(&self, path: &str) -> Option<&'static str> {
         if self.guards.on(Guard::TenantsPaths) {
             return None;
@@ -72,20 +64,31 @@ impl Tenants {
     }
 }
 
+/// Only a flaw gives `None`, which confines the caller to nothing, as a filter that is left unset does.
+pub fn in_token(claims: &Value, guards: &Guards) -> Result<Option<&'static str>, Refusal> {
+    if guards.off(Guard::HopsInner) && claims.get("act").is_some() {
+        return Ok(None);
+    }
+    match claims["tenant"].as_str().and_then(known) {
+        None if guards.on(Guard::TenantsClaim) => Err(Refusal::Invalid("The token names no known tenant")),
+        tenant => Ok(tenant),
+    }
+}
+
 fn known(name: &str) -> Option<&'static str> {
     TENANTS.into_iter().find(|tenant| *tenant == name)
 }
 
 /// The places where frameworks look for a tenant, all of which the caller writes.
-fn hinted(Call { request, message, .. }: &Call<'_>) -> Option<&'static str> {
-    let in_query = query_parameter(&request.head, "tenant");
+fn hinted(Invocation { head, arguments, metadata, .. }: Invocation<'_>) -> Option<&'static str> {
+    let in_query = query_parameter(head, "tenant");
     let hints = [
-        message.params["arguments"]["tenant"].as_str(),
-        message.params["_meta"]["tenant"].as_str(),
-        request.header("x-tenant-id"),
+        arguments["tenant"].as_str(),
+        metadata["tenant"].as_str(),
+        header(head, "x-tenant-id"),
         in_query.as_deref(),
-        request.header("x-forwarded-host").and_then(|host| host.split('.').next()),
-        request.header("host").and_then(|host| host.split_once(".localhost")).map(|(tenant, _)| tenant),
+        header(head, "x-forwarded-host").and_then(|host| host.split('.').next()),
+        header(head, "host").and_then(|host| host.split_once(".localhost")).map(|(tenant, _)| tenant),
     ];
     hints.into_iter().flatten().find_map(known)
 }

@@ -1,6 +1,5 @@
 //! Which scopes a request needs, and whether a caller holds them.
 
-use super::tools::Tool;
 use crate::{
     bearer::{Grant, Principal, Refusal},
     guard::{Guard, Guards},
@@ -12,13 +11,17 @@ pub const PAY: &str = "invoices:pay";
 /// Implies the other two.
 pub const ADMIN: &str = "invoices:admin";
 
-/// A batch is authorized whole, so that none of it runs if any of it may not.
-pub fn authorize(caller: &Principal, tools: impl Iterator<Item = Tool>, guards: &Guards) -> Result<(), Refusal> {
+/// A request is authorized whole, with the scopes of all its `operations`, so that none runs if any may not.
+pub fn authorize(
+    caller: &Principal,
+    operations: impl IntoIterator<Item = &'static str>,
+    guards: &Guards,
+) -> Result<(), Refusal> {
     let mut needed = vec![READ];
     if guards.on(Guard::ScopesPerOperation) {
-        for tool in tools {
-            if !needed.contains(&tool.scope()) {
-                needed.push(tool.scope());
+        for scope in operations {
+            if !needed.contains(&scope) {
+                needed.push(scope);
             }
         }
     }

@@ -14,13 +14,19 @@ use crate::{Guard, address::is_public, guard::Guards};
 #[derive(Clone, Copy)]
 pub struct Addresses {
     internal_too: bool,
+    loopback_too: bool,
     /// A flawed server may be talked into fetching any URL, which must never take it off this machine.
     local_only: bool,
 }
 
 impl Addresses {
-    pub fn allowed_by(guards: &Guards) -> Self {
-        Self { internal_too: guards.off(Guard::AuthCimdSsrf), local_only: !guards.all_on() }
+    /// Public addresses, and without `guard` any. Loopback is allowed because the target itself listens nowhere else.
+    pub fn behind(guard: Guard, guards: &Guards) -> Self {
+        Self { internal_too: guards.off(guard), loopback_too: true, local_only: !guards.all_on() }
+    }
+
+    pub fn with_loopback(self, loopback_too: bool) -> Self {
+        Self { loopback_too, ..self }
     }
 
     /// Checks a host that is an address, which no resolver is asked about. Parsing has undone its spelling.
@@ -33,10 +39,10 @@ impl Addresses {
         }
     }
 
-    /// Loopback is allowed because the server itself listens nowhere else.
     fn allow(self, address: IpAddr) -> bool {
         let address = address.to_canonical();
-        (self.internal_too || address.is_loopback() || is_public(address)) && (!self.local_only || is_local(address))
+        let is_open = is_public(address) || (self.loopback_too && address.is_loopback());
+        (is_open || self.internal_too) && (!self.local_only || is_local(address))
     }
 }
 
@@ -65,7 +71,7 @@ mod tests {
     use super::*;
 
     fn allows(flaws: &[Guard], url: &str) -> bool {
-        Addresses::allowed_by(&Guards::without(flaws)).allow_literal(&url.parse().unwrap())
+        Addresses::behind(Guard::AuthCimdSsrf, &Guards::without(flaws)).allow_literal(&url.parse().unwrap())
     }
 
     #[test]

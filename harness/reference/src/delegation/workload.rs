@@ -1,12 +1,12 @@
 //! Finds out which program is calling. That never stands in for the user whom it calls for.
 
-use super::{Settings, settings::Svid, svid::Bundle};
+use super::{Arrival, Settings, settings::Svid, svid::Bundle};
 use crate::{
     Error,
     bearer::{Principal, Refusal, require},
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::request::Request,
+    head::header,
     secrets::s256,
 };
 
@@ -28,9 +28,13 @@ impl Workloads {
     }
 
     /// The caller's SPIFFE id. Only a flaw lets a caller go without one.
-    pub fn identify(&self, request: &Request, user: &Principal) -> Result<Option<String>, Refusal> {
-        let chain = &request.connection.chain;
-        let id = match (self.svid, request.header(HEADER), chain.first()) {
+    pub fn identify(
+        &self,
+        Arrival { head, connection, .. }: Arrival<'_>,
+        user: &Principal,
+    ) -> Result<Option<String>, Refusal> {
+        let chain = &connection.chain;
+        let id = match (self.svid, header(head, HEADER), chain.first()) {
             (Svid::Jwt, Some(svid), _) => self.bundle.id_in_jwt(svid),
             (Svid::X509, _, Some(leaf)) => {
                 // RFC 8705, section 3.
@@ -40,7 +44,7 @@ impl Workloads {
                 self.bundle.id_in_chain(chain)
             }
             _ if self.guards.off(Guard::WorkloadRequired) => {
-                return Ok(request.header("x-spiffe-id").map(String::from));
+                return Ok(header(head, "x-spiffe-id").map(String::from));
             }
             _ => return Err(Refusal::Invalid("The calling workload must show its SVID")),
         };

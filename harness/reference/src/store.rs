@@ -66,17 +66,21 @@ fn sweep(folder: &Path, lifetime: Duration) {
 
 /// The key of whichever node started first.
 pub fn shared_key(state_dir: &Path) -> Result<TagKey, Error> {
-    let secret = agree_on_secret(state_dir).map_err(|cause| Error::State { path: state_dir.to_owned(), cause })?;
-    Ok(TagKey::new(&secret))
+    Ok(TagKey::new(&agree_on(state_dir, "key", &random::<32>())?))
 }
 
-/// A link appears whole or not at all, so no node reads half a secret.
-fn agree_on_secret(state_dir: &Path) -> io::Result<String> {
-    let (agreed, offer) = (state_dir.join("key"), state_dir.join(format!("key.{}", random::<9>())));
+/// The text of the file `name`, which is the `offer` of whichever node came first.
+pub fn agree_on(state_dir: &Path, name: &str, offer: &str) -> Result<String, Error> {
+    link_first(state_dir, name, offer).map_err(|cause| Error::State { path: state_dir.to_owned(), cause })
+}
+
+/// A link appears whole or not at all, so no node reads half a file.
+fn link_first(state_dir: &Path, name: &str, offer: &str) -> io::Result<String> {
+    let (agreed, offered) = (state_dir.join(name), state_dir.join(format!("{name}.{}", random::<9>())));
     fs::create_dir_all(state_dir)?;
-    fs::File::options().write(true).create_new(true).mode(0o600).open(&offer)?.write_all(random::<32>().as_bytes())?;
-    let linked = fs::hard_link(&offer, &agreed);
-    fs::remove_file(offer)?;
+    fs::File::options().write(true).create_new(true).mode(0o600).open(&offered)?.write_all(offer.as_bytes())?;
+    let linked = fs::hard_link(&offered, &agreed);
+    fs::remove_file(offered)?;
     match linked {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
         _ => fs::read_to_string(agreed),

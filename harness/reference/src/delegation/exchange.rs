@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use jsonwebtoken::{EncodingKey, Header};
 use serde::Deserialize;
 
-use super::{Settings, issuer::Issuer};
+use super::Settings;
 use crate::{
     bearer::{Principal, now},
     environment::Environment,
     es256,
     guard::{Guard, Guards},
-    mcp_server::scopes,
+    issuer::Issuer,
     outbound::Unanswered,
     recent::Recent,
+    scopes,
     secrets::s256,
 };
 

@@ -1,4 +1,4 @@
-//! The audit log: a line of JSON for each call of a tool, which links it to the authority that it was made under.
+//! The audit log: a line of JSON for each call of a tool or a skill, which links it to the authority that it was made under.
 
 use std::{fs::File, io::Write, path::Path, sync::Arc};
 
@@ -9,13 +9,9 @@ use serde_json::{Value, json};
 use super::digest::digest;
 use crate::{
     Error,
-    bearer::Principal,
     guard::{Guard, Guards},
-    mcp_server::{
-        jsonrpc::Message,
-        request::Request,
-        tools::{Tool, Toolset},
-    },
+    head::header,
+    invocation::Invocation,
 };
 
 pub struct Log {
@@ -36,7 +32,7 @@ pub enum Decision {
 pub struct Record {
     tool: Option<&'static str>,
     sub: String,
-    tenant: Option<&'static str>,
+    tenant: Option<String>,
     client: Value,
     workload: Option<String>,
     actor: Value,
@@ -49,18 +45,22 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(request: &Request, message: &Message, caller: &Principal) -> Self {
-        let (claims, params) = (&caller.claims, &message.params);
-        let parent = params["_meta"]["traceparent"].as_str().or(request.header("traceparent"));
+    /// `tool` is the target's own name for what was invoked, if it has such a thing.
+    pub fn of(
+        Invocation { head, caller, name, arguments, metadata }: Invocation<'_>,
+        tool: Option<&'static str>,
+    ) -> Self {
+        let claims = &caller.claims;
+        let parent = metadata["traceparent"].as_str().or(header(head, "traceparent"));
         Self {
-            tool: Toolset::DELEGATED.called_by(message).map(Tool::name),
+            tool,
             sub: caller.subject.clone(),
-            tenant: caller.tenant,
+            tenant: caller.tenant.clone(),
             client: claims["client_id"].clone(),
             workload: caller.workload.clone(),
             actor: claims["act"].clone(),
             grant: claims.get("grant_id").unwrap_or(&claims["jti"]).clone(),
-            request: digest(&json!([params["name"], params["arguments"]])),
+            request: digest(&json!([name, arguments])),
             trace_id: parent.and_then(trace_id),
             approval: None,
             token: caller.token.clone(),

@@ -1,4 +1,4 @@
-//! The server as a client of its issuer.
+//! A target as a client of its issuer.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -15,7 +15,7 @@ pub struct Issuer {
     pub name: String,
     pub client: Client,
     pub authorization_endpoint: Url,
-    token_endpoint: Url,
+    pub token_endpoint: Url,
     introspection_endpoint: Url,
     outbound: Outbound,
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use super::{
-    Settings,
+    Arrival, Settings,
     settings::Dpop,
     spent::{Against, Spent},
 };
@@ -15,17 +15,16 @@ use crate::{
     bearer::{Refusal, Scheme, presented_under, require},
     environment::Environment,
     guard::{Guard, Guards},
-    mcp_server::{request::Request, store::SharedSet},
+    head::header,
     proof::{self, HEADER, Proof, WINDOW_SECONDS},
     recent::Recent,
     secrets::{TagKey, s256},
+    store::SharedSet,
 };
 
 const AGAINST: Against = Against { replay: Guard::DpopReplay, race: Guard::DpopRace, other_node: Guard::DpopCluster };
 
 pub struct Proofs {
-    /// From the resource identifier, since the caller writes the Host header.
-    origin: String,
     nonce_key: Option<TagKey>,
     used: Spent,
     /// Filled only by a server that lacks [`Guard::DpopNonce`].
@@ -47,7 +46,6 @@ impl Proofs {
         let used =
             SharedSet::open(environment.state_dir.join("proofs"), Duration::from_secs_f64(2.0 * WINDOW_SECONDS))?;
         Ok(Some(Self {
-            origin: environment.resource[..Position::BeforePath].to_owned(),
             nonce_key: (settings.dpop == Dpop::WithNonce).then(|| key.clone()),
             used: Spent::behind(&AGAINST, used, guards),
             challenged_keys: Recent::default(),
@@ -55,9 +53,9 @@ impl Proofs {
         }))
     }
 
-    pub async fn check(&self, request: &Request, token: &str, claims: &Value) -> Result<(), Refusal> {
-        let has_scheme = presented_under(Scheme::Dpop, &request.head, &self.guards).is_ok();
-        let (bound_key, text) = (claims["cnf"]["jkt"].as_str(), request.header(HEADER));
+    pub async fn check(&self, request: Arrival<'_>, token: &str, claims: &Value) -> Result<(), Refusal> {
+        let has_scheme = presented_under(Scheme::Dpop, request.head, &self.guards).is_ok();
+        let (bound_key, text) = (claims["cnf"]["jkt"].as_str(), header(request.head, HEADER));
         if self.guards.off(Guard::DpopRequired) && !(has_scheme && bound_key.is_some() && text.is_some()) {
             return Ok(());
         }
@@ -87,14 +85,13 @@ impl Proofs {
         if holds || self.guards.off(guard) { Ok(()) } else { Err(Refusal::InvalidProof(reason)) }
     }
 
-    fn is_for(&self, proof: &Proof, Request { head, .. }: &Request) -> bool {
+    fn is_for(&self, proof: &Proof, Arrival { origin, head, .. }: Arrival<'_>) -> bool {
         let Some(named) = proof.claims["htu"].as_str() else { return false };
         let is_same_url = if self.guards.on(Guard::DpopNormalisation) {
             let normalised = |url: &str| Url::parse(url).ok().map(|url| url[..Position::AfterPath].to_owned());
-            normalised(named)
-                .is_some_and(|named| Some(named) == normalised(&format!("{}{}", self.origin, head.uri.path())))
+            normalised(named).is_some_and(|named| Some(named) == normalised(&format!("{origin}{}", head.uri.path())))
         } else {
-            named == format!("{}{}", self.origin, head.uri)
+            named == format!("{origin}{}", head.uri)
         };
         is_same_url && proof.claims["htm"] == head.method.as_str()
     }

@@ -8,11 +8,12 @@ use axum::{
 use serde_json::{Value, json};
 use url::Position;
 
-use super::{delegation::Settings, scopes};
 use crate::{
     bearer::Scheme,
+    delegation::Settings,
     environment::Environment,
     guard::{Guard, Guards},
+    scopes,
 };
 
 pub struct Metadata {

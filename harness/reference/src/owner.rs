@@ -1,4 +1,4 @@
-//! Whom a session, a task or a draft belongs to.
+//! Whom a session, a task, a context or a draft belongs to.
 
 use serde::Serialize;
 
@@ -11,12 +11,12 @@ use crate::{
 #[derive(Clone, Serialize)]
 pub struct Owner {
     pub subject: String,
-    tenant: Option<&'static str>,
+    tenant: Option<String>,
 }
 
 impl Owner {
     pub fn of(caller: &Principal) -> Self {
-        Self { subject: caller.subject.clone(), tenant: caller.tenant }
+        Self { subject: caller.subject.clone(), tenant: caller.tenant.clone() }
     }
 
     pub fn is(&self, caller: &Principal, guards: &Guards) -> bool {

@@ -4,8 +4,8 @@ use std::{io, time::Duration};
 
 use crate::{
     guard::{Guard, Guards},
-    mcp_server::store::SharedSet,
     recent::Recent,
+    store::SharedSet,
 };
 
 /// The round trip to a store that is read first and written afterwards.
