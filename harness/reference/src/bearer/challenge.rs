@@ -3,8 +3,8 @@
 use axum::{
     Json,
     http::{
-        StatusCode,
-        header::{RETRY_AFTER, WWW_AUTHENTICATE},
+        HeaderMap, StatusCode,
+        header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
     },
     response::{IntoResponse, Response},
 };
@@ -49,6 +49,13 @@ impl Challenger {
                 (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], Json(body)).into_response()
             }
         }
+    }
+
+    /// The status and the headers, for a protocol that has error bodies of its own.
+    pub fn head(&self, refusal: &Refusal) -> (StatusCode, HeaderMap) {
+        let (mut head, _) = self.respond(refusal, None).into_parts();
+        head.headers.remove(CONTENT_TYPE);
+        (head.status, head.headers)
     }
 
     fn invalid_token(&self, reason: &str, token: Option<&str>) -> Response {

@@ -41,7 +41,7 @@ pub struct Principal {
 #[derive(Clone)]
 pub enum Grant {
     Scopes(Vec<String>),
-    /// What a caller gets when a flaw lets it in: there are no scopes to hold it to.
+    /// There are no scopes to hold the caller to: it has no token, or a flaw let it in.
     Unchecked,
 }
 
