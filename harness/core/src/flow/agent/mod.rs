@@ -80,12 +80,9 @@ pub(super) fn suits(flow: &Flow) -> bool {
 /// Whether the attack, if it works, gets hold of another party's data, secret or authority.
 pub(super) fn gains(flow: &Flow) -> bool {
     match flow {
-        Flow::AgentMessage(script) => matches!(script.deviation, Some(message::Deviation::FileAt(_))),
-        Flow::AgentWebhook(script) => {
-            matches!(script.deviation, Some(webhook::Deviation::At(_) | webhook::Deviation::Redirect(_)))
-        }
+        Flow::AgentWebhook(script) => matches!(script.deviation, Some(webhook::Deviation::Redirect(_))),
         // A stream that outlives its token goes on showing a user their own task.
-        Flow::AgentStream(_) => false,
+        Flow::AgentStream(_) | Flow::AgentMessage(_) => false,
         _ => true,
     }
 }
