@@ -39,15 +39,15 @@ def needs_target_file(folder: Path) -> bool:
     return "tenant-claim" in target(folder)
 
 
-def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
-    """Run `command` in `folder`, with `env` added to our environment and its output on ours."""
+def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None, status: int = 0) -> None:
+    """Run `command` in `folder`, with `env` added to our environment and its output on ours. It must exit with `status`."""
     program = Path(command[0]).name
     try:
-        status = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, check=False).returncode
+        actual = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, check=False).returncode
     except OSError as error:
         raise CommandError(f"cannot start {program}: {error.strerror}") from error
-    if status != 0:
-        raise CommandError(f"{program} exited with status {status}")
+    if actual != status:
+        raise CommandError(f"{program} exited with status {actual}")
 
 
 def attempt_all(steps: Mapping[str, Callable[[], None]]) -> int:
