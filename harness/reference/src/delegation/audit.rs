@@ -1,4 +1,4 @@
-//! The audit log: a line of JSON for each call of a tool or a skill, which links it to the authority that it was made under.
+//! The audit log: a line of JSON for each call, which links it to the authority that it was made under.
 
 use std::{fs::File, io::Write, path::Path, sync::Arc};
 

@@ -15,7 +15,7 @@ use crate::{
     a2a_agent::{
         Agent,
         call::Request,
-        failure::{Failure, Kind},
+        failure::{Code, Failure, Kind},
         operation::{Operation, Payload, Reply, name},
         version::Version,
     },
@@ -94,6 +94,6 @@ fn find<'a>(method: &Method, route: &'a str) -> Option<(&'static str, Captures<'
 }
 
 fn error(Failure { kind, message, .. }: &Failure) -> Value {
-    let code = kind.code();
-    json!({ "error": { "code": code.status.as_u16(), "status": code.name, "message": message, "details": kind.details() } })
+    let Code { status, name, .. } = kind.code();
+    json!({ "error": { "code": status.as_u16(), "status": name, "message": message, "details": kind.details() } })
 }
