@@ -56,7 +56,9 @@ impl KeySet {
     pub fn read(bytes: &[u8]) -> Result<Self, CardError> {
         let set = Self::new(&document::read(bytes)?);
         if set.0.is_empty() {
-            return Err(CardError::whole("holds no JWK that can verify a signature"));
+            return Err(CardError::whole(
+                "holds no JWK that can verify a signature; check each `kty`, `crv`, `alg`, `use` and size",
+            ));
         }
         Ok(set)
     }
