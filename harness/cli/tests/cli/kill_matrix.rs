@@ -264,12 +264,11 @@ fn the_hardened_a2a_client_passes_every_scenario_on_every_binding() {
 
 #[test]
 fn each_flaw_of_the_a2a_client_is_missed_by_its_own_check() {
-    // Half of all the trials are redirects, so only their own flaw gets those.
-    const REDIRECTS: &str = "a2a-client/credentials/redirects";
     assert_matrix("kill-matrix-a2a-client", Role::A2aClient, |check| {
+        // Two thirds of all the trials are about credentials, so a flaw there gets only those of its own check.
         let (topic, _) = check.id.rsplit_once('/').unwrap();
-        let skipped = if check.id == REDIRECTS { &[][..] } else { &["--skip", REDIRECTS] };
-        run(&a2a_client(&[&check.id]), &[&["--jobs", "1", "--only", topic], skipped].concat())
+        let only = if topic.ends_with("credentials") { &check.id } else { topic };
+        run(&a2a_client(&[&check.id]), &["--jobs", "1", "--only", only])
     });
 }
 
