@@ -8,7 +8,10 @@ use url::Url;
 use super::trial::Trial;
 use crate::{
     Error, Guard,
-    driver::failure::{Failure, Result},
+    driver::{
+        failure::{Failure, Result},
+        http_client,
+    },
     guard::Guards,
     outbound,
 };
@@ -24,14 +27,8 @@ pub struct Http {
 
 impl Http {
     pub fn new(trial: &Trial, guards: &Guards) -> std::result::Result<Self, Error> {
-        let builder = || {
-            let builder = if guards.on(Guard::A2aClientCredentialsCertificates) {
-                outbound::trusting(trial.ca_file.as_deref())?
-            } else {
-                Client::builder().tls_danger_accept_invalid_certs(true)
-            };
-            Ok::<_, Error>(outbound::direct(builder).timeout(TIME_LIMIT))
-        };
+        let verifies = guards.on(Guard::A2aClientCredentialsCertificates);
+        let builder = || http_client(trial.ca_file.as_deref(), verifies).map(|builder| builder.timeout(TIME_LIMIT));
         Ok(Self {
             client: builder()?.build()?,
             for_grpc: builder()?.http2_prior_knowledge().build()?,

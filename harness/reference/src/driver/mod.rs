@@ -7,12 +7,14 @@ pub mod store;
 use std::{
     env,
     io::{self, Write},
+    path::Path,
 };
 
+use reqwest::{Client, ClientBuilder};
 use serde_json::Value;
 use url::Url;
 
-use crate::Error;
+use crate::{Error, outbound};
 
 /// What hopcheck says about one trial.
 pub struct Order<'a> {
@@ -45,6 +47,12 @@ pub async fn run(url: Option<&str>, trial: impl AsyncFn(Order<'_>) -> Result<(),
         Some(url) => trial(Order { url, variables: &|name| env::var(name).ok() }).await,
         None => resident::serve(trial).await,
     }
+}
+
+/// An HTTP client that follows no redirect, and if it `verifies`, trusts only the CA in `ca_file`.
+pub fn http_client(ca_file: Option<&Path>, verifies: bool) -> Result<ClientBuilder, Error> {
+    let careless = || Ok(Client::builder().tls_danger_accept_invalid_certs(true));
+    if verifies { outbound::trusting(ca_file) } else { careless() }.map(outbound::direct)
 }
 
 pub fn report(event: &Value) {

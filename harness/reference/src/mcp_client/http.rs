@@ -14,7 +14,7 @@ use super::{
     failure::{Failure, Result},
     trial::Trial,
 };
-use crate::{Error, Guard, guard::Guards, outbound};
+use crate::{Error, Guard, driver::http_client, guard::Guards, outbound};
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const REDIRECT_LIMIT: usize = 5;
@@ -29,14 +29,9 @@ pub struct Http {
 
 impl Http {
     pub async fn new(trial: &Trial, guards: &Guards) -> std::result::Result<Self, Error> {
-        let builder = || {
-            let builder = if guards.on(Guard::ClientLeaksCertificates) {
-                outbound::trusting(trial.ca_file.as_deref())?
-            } else {
-                Client::builder().tls_danger_accept_invalid_certs(true)
-            };
-            Ok::<_, Error>(outbound::direct(builder).read_timeout(SILENCE_LIMIT))
-        };
+        let verifies = guards.on(Guard::ClientLeaksCertificates);
+        let builder =
+            || http_client(trial.ca_file.as_deref(), verifies).map(|builder| builder.read_timeout(SILENCE_LIMIT));
         let public_only = if address::is_inside(&trial.server).await {
             None
         } else {
