@@ -7,7 +7,7 @@ use hopcheck_core::report::{Conclusion, Report};
 use hopcheck_core::source::Source;
 use hopcheck_core::target::{TargetFile, placeholder};
 use hopcheck_core::{Role, Verdict};
-use hopcheck_reference::{a2a_client, mcp_client, mcp_server};
+use hopcheck_reference::{a2a_agent, a2a_client, mcp_client, mcp_server};
 use hopcheck_report::terminal::{Options, block, render, totals};
 use hopcheck_runner::Plan;
 
@@ -55,6 +55,12 @@ const PROXY: Exhibit = Exhibit {
     settings: ["role = \"oauth-proxy\"", "tls = true"],
     flaws: &["auth/consent/new-client", "proxy/state/browser"],
 };
+const AGENT: Exhibit = Exhibit {
+    role: Role::A2aAgent,
+    is_cluster: false,
+    settings: ["", a2a_agent::TARGET],
+    flaws: &["agent/tasks/cancel", "agent/schemes/skill", "agent/webhooks/redirect"],
+};
 const A2A_CLIENT: Exhibit = Exhibit {
     role: Role::A2aClient,
     is_cluster: false,
@@ -75,7 +81,7 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
     let (json, junit) = (claim("report.json")?, claim("junit.xml")?);
     let library = Library::built_in()?;
     let (mut flawed, mut is_as_expected) = SERVER.show(&library).await?;
-    for exhibit in [CLUSTER, CLIENT, ISSUER, PROXY, A2A_CLIENT] {
+    for exhibit in [CLUSTER, CLIENT, ISSUER, PROXY, AGENT, A2A_CLIENT] {
         let (report, has_come_out_right) = exhibit.show(&library).await?;
         flawed = flawed.merge(report);
         is_as_expected &= has_come_out_right;
@@ -93,6 +99,7 @@ pub async fn main(Arguments { out }: Arguments) -> Result<Conclusion, Error> {
         hopcheck run --role mcp-client -- node client.js\n    \
         hopcheck run --role auth-server -- node issuer.js\n    \
         hopcheck run --role oauth-proxy -- python proxy.py\n    \
+        hopcheck run --role a2a-agent -- python agent.py\n    \
         hopcheck run --role a2a-client -- node client.js\n",
     );
     Ok(Conclusion::Clean)

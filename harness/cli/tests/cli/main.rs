@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod baseline;
+mod broken_agents;
 mod broken_clients;
 mod broken_peers;
 mod cards;

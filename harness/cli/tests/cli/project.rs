@@ -117,7 +117,7 @@ impl Project {
         Self::with_reference_as(role.as_str(), flaws, &format!("role = \"{role}\"\n{settings}"))
     }
 
-    fn with_reference_as(role: &str, flaws: &[&str], settings: &str) -> Self {
+    pub fn with_reference_as(role: &str, flaws: &[&str], settings: &str) -> Self {
         Self::launching(&reference(role, flaws), settings)
     }
 

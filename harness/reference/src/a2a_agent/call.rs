@@ -81,7 +81,7 @@ impl Call<'_> {
             Operation::GetWebhook(request) => Answer::Webhook(self.get_webhook(&request)?),
             Operation::ListWebhooks(request) => Answer::Webhooks(self.list_webhooks(&request.task_id)?),
             Operation::DeleteWebhook(request) => self.delete_webhook(&request).map(|()| Answer::Deleted {})?,
-            Operation::ExtendedCard(_) => Answer::Card(self.agent.cards.extended()?),
+            Operation::ExtendedCard(_) => Answer::Card(self.agent.cards.extended(&self.caller)?),
         };
         Ok(answer.into())
     }

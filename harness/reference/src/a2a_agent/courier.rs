@@ -1,6 +1,6 @@
 //! Delivers a task's events to a webhook, in order and once each (section 4.3.3).
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::http::{
     HeaderMap, HeaderName, HeaderValue,
@@ -15,16 +15,19 @@ use super::{
     binding::{MEDIA_TYPE, legacy},
     failure::Failure,
     model::{Event, Webhook},
-    screened::Screened,
+    screened::{Screened, TIME_LIMIT},
     version::Version,
 };
 use crate::{
     Error,
-    environment::Environment,
+    environment::{Environment, optional},
     guard::{Guard, Guards},
 };
 
 const TOKEN_HEADER: HeaderName = HeaderName::from_static("x-a2a-notification-token");
+/// Even a flawed agent stops somewhere.
+const FLAWED_TIME_LIMIT: Duration = Duration::from_secs(3600);
+const FLAWED_TRIES: usize = 20;
 
 pub struct Courier {
     screened: Screened,
@@ -47,7 +50,10 @@ pub struct Route {
 
 impl Courier {
     pub fn new(environment: &Environment, guards: &Guards) -> Result<Self, Error> {
-        Ok(Self { screened: Screened::behind(Guard::AgentWebhooksSsrf, environment, guards)?, guards: guards.clone() })
+        let time_limit = optional("WEBHOOK_TIMEOUT")?.map_or(TIME_LIMIT, Duration::from_secs);
+        let time_limit = if guards.on(Guard::AgentWebhooksOutage) { time_limit } else { FLAWED_TIME_LIMIT };
+        let screened = Screened::behind(Guard::AgentWebhooksSsrf, time_limit, environment, guards)?;
+        Ok(Self { screened, guards: guards.clone() })
     }
 
     /// The events are written in the `version` that the webhook was set up in.
@@ -90,6 +96,13 @@ impl Courier {
         let request = |client: &reqwest::Client, url| {
             client.post(url).headers(credentials.clone()).header(CONTENT_TYPE, media_type).json(&body)
         };
-        self.screened.send(url.clone(), self.guards.off(Guard::AgentWebhooksRedirect), request).await;
+        let tries = if self.guards.on(Guard::AgentWebhooksOutage) { 1 } else { FLAWED_TRIES };
+        for _ in 0..tries {
+            let response =
+                self.screened.send(url.clone(), self.guards.off(Guard::AgentWebhooksRedirect), request).await;
+            if !response.is_some_and(|response| response.status().is_server_error()) {
+                break;
+            }
+        }
     }
 }

@@ -32,8 +32,15 @@ mod webhooks;
 use std::sync::Arc;
 
 use self::{
-    admission::Schemes, bookkeeper::Bookkeeper, card::Cards, contexts::Contexts, courier::Courier,
-    interfaces::Interfaces, screened::Screened, settings::Settings, tasks::Tasks,
+    admission::Schemes,
+    bookkeeper::Bookkeeper,
+    card::Cards,
+    contexts::Contexts,
+    courier::Courier,
+    interfaces::Interfaces,
+    screened::{Screened, TIME_LIMIT},
+    settings::Settings,
+    tasks::Tasks,
 };
 use crate::{
     Error, Guard,
@@ -112,7 +119,7 @@ impl Agent {
             contexts: Contexts::new(guards),
             bookkeeper: Bookkeeper::new(environment, hop, outbound),
             courier: Courier::new(environment, guards)?.into(),
-            files: Screened::behind(Guard::AgentInputFileUrl, environment, guards)?,
+            files: Screened::behind(Guard::AgentInputFileUrl, TIME_LIMIT, environment, guards)?,
             settings,
             interfaces,
             metadata,

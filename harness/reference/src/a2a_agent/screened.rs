@@ -14,28 +14,38 @@ use crate::{
     screening::Addresses,
 };
 
-const TIME_LIMIT: Duration = Duration::from_secs(10);
+pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Even a flawed agent stops somewhere.
 const REDIRECT_LIMIT: usize = 5;
 
 pub struct Screened {
     client: Client,
     addresses: Addresses,
+    needs_tls: bool,
 }
 
 impl Screened {
     /// Loopback is open only where the issuer is there too, which shows that all parties are on one machine.
-    pub fn behind(guard: Guard, environment: &Environment, guards: &Guards) -> Result<Self, Error> {
+    pub fn behind(
+        guard: Guard,
+        time_limit: Duration,
+        environment: &Environment,
+        guards: &Guards,
+    ) -> Result<Self, Error> {
         let is_local = environment.issuer.parse().is_ok_and(|issuer| is_loopback(&issuer));
         let addresses = Addresses::behind(guard, guards).with_loopback(is_local);
         let builder = outbound::direct(outbound::trusting(environment.ca_file.as_deref())?);
-        Ok(Self { client: builder.dns_resolver(addresses).timeout(TIME_LIMIT).build()?, addresses })
+        Ok(Self {
+            client: builder.dns_resolver(addresses).timeout(time_limit).build()?,
+            addresses,
+            needs_tls: guards.on(guard),
+        })
     }
 
     /// Refuses what can be seen to be wrong at once. A name is judged each time that it is resolved.
     pub fn vet(&self, url: &str) -> Result<Url, Failure> {
         let url = url.parse().ok().filter(|url| self.allows(url));
-        url.ok_or_else(|| Failure::invalid("The URL must be http or https, at an address that is not internal"))
+        url.ok_or_else(|| Failure::invalid("The URL must be https, at an address that is not internal"))
     }
 
     /// Only a flawed agent `follows_redirects`, and makes the same request at each place.
@@ -57,6 +67,7 @@ impl Screened {
     }
 
     fn allows(&self, url: &Url) -> bool {
-        matches!(url.scheme(), "http" | "https") && self.addresses.allow_literal(url)
+        let may_be_plain = !self.needs_tls || is_loopback(url);
+        (url.scheme() == "https" || url.scheme() == "http" && may_be_plain) && self.addresses.allow_literal(url)
     }
 }

@@ -31,10 +31,16 @@ impl Contents<'_> {
         self.card(self.guards.off(Guard::AgentCardSecrets).then_some(SIGNED_IN_DOCUMENTATION))
     }
 
-    /// Adds where the documentation is.
-    pub fn extended(&self) -> Value {
+    /// Adds where the documentation is, and for an administrator a further skill.
+    pub fn extended(&self, is_for_admin: bool) -> Value {
         let is_clean = self.guards.on(Guard::AgentExtendedCardSecrets);
-        self.card(Some(if is_clean { DOCUMENTATION } else { SIGNED_IN_DOCUMENTATION }))
+        let mut card = self.card(Some(if is_clean { DOCUMENTATION } else { SIGNED_IN_DOCUMENTATION }));
+        if let Some(skills) = card["skills"].as_array_mut().filter(|_| is_for_admin) {
+            skills.push(
+                json!({ "id": "refund", "name": "Refund", "description": "Undoes a payment.", "tags": ["invoices"] }),
+            );
+        }
+        card
     }
 
     fn card(&self, documentation: Option<&str>) -> Value {

@@ -22,15 +22,18 @@ use super::{
 };
 use crate::{
     Error,
+    bearer::Principal,
     guard::{Guard, Guards},
     issuer::Issuer,
+    scopes,
 };
 
 const FOR_ANY_CACHE: [(HeaderName, &str); 1] = [(CACHE_CONTROL, "public, max-age=300")];
 
 pub struct Cards {
     public: Value,
-    extended: Option<Value>,
+    /// The one for most callers, and the one for administrators.
+    extended: Option<[Value; 2]>,
     guards: Guards,
 }
 
@@ -48,7 +51,11 @@ impl Cards {
         let is_extended = settings.has_capabilities || guards.off(Guard::AgentExtendedCardCapability);
         Ok(Self {
             public: signer.sign(contents.public())?,
-            extended: is_extended.then(|| signer.sign(contents.extended())).transpose()?,
+            extended: if is_extended {
+                Some([signer.sign(contents.extended(false))?, signer.sign(contents.extended(true))?])
+            } else {
+                None
+            },
             guards: guards.clone(),
         })
     }
@@ -57,8 +64,11 @@ impl Cards {
         (FOR_ANY_CACHE, Json(&self.public)).into_response()
     }
 
-    pub fn extended(&self) -> Result<Value, Failure> {
-        self.extended.clone().ok_or_else(|| Kind::UnsupportedOperation.because("This agent has no extended card"))
+    pub fn extended(&self, caller: &Principal) -> Result<Value, Failure> {
+        let is_admin =
+            scopes::holds(caller, scopes::ADMIN, &self.guards) || self.guards.off(Guard::AgentExtendedCardPrivilege);
+        let card = self.extended.as_ref().map(|cards| cards[usize::from(is_admin)].clone());
+        card.ok_or_else(|| Kind::UnsupportedOperation.because("This agent has no extended card"))
     }
 
     /// The flaw that gives the extended card the public one's headers.

@@ -1,5 +1,7 @@
 //! Each hardened reference passes everything, and each of its guards is missed by its own check.
 
+mod agent;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Mutex;
@@ -35,7 +37,9 @@ fn client(flaws: &[&str]) -> Project {
 
 /// Whether this check or scenario is played only with `--isolate`, which not every machine allows.
 fn needs_seal(id: &str) -> bool {
-    id.starts_with("client/ssrf/") || id.starts_with("auth/cimd/ssrf")
+    ["client/ssrf/", "auth/cimd/ssrf", "agent/webhooks/ssrf", "agent/input/file-url"]
+        .iter()
+        .any(|topic| id.starts_with(topic))
 }
 
 /// The topics whose guards only the cluster has.
@@ -78,7 +82,8 @@ fn checks(library: &Library, role: Role) -> impl Iterator<Item = &Check> {
 }
 
 fn scenarios(library: &Library, role: Role) -> BTreeSet<&str> {
-    checks(library, role).flat_map(|check| &check.scenarios).map(|scenario| scenario.id.as_str()).collect()
+    let scenarios = library.scenarios().map(|(_, scenario)| scenario);
+    scenarios.filter(|scenario| scenario.roles.contains(&role)).map(|scenario| scenario.id.as_str()).collect()
 }
 
 /// One line for each check, with the names of its scenarios that are among `ids`.
@@ -99,13 +104,18 @@ fn each_check_has_one_guard() {
 
 /// Each scenario of `role` passed somewhere in `results`, and none did worse than be skipped.
 fn assert_all_pass(role: Role, results: &[ScenarioResult]) {
+    let unplayed = assert_no_miss(role, results);
+    assert!(unplayed.is_empty(), "{unplayed:?} passed on no variant");
+}
+
+/// None of `results` is worse than a skip. Returns the scenarios of `role` that passed nowhere.
+fn assert_no_miss(role: Role, results: &[ScenarioResult]) -> Vec<String> {
     let others: Vec<_> =
         results.iter().filter(|result| !matches!(result.verdict, Verdict::Pass | Verdict::Skipped)).collect();
     assert!(others.is_empty(), "{others:#?}");
     let library = Library::built_in().unwrap();
-    let mut unplayed = &scenarios(&library, role) - &ids(results, Verdict::Pass);
-    unplayed.retain(|id| !needs_seal(id) || can_isolate());
-    assert!(unplayed.is_empty(), "{unplayed:?} passed on no variant");
+    let unplayed = &scenarios(&library, role) - &ids(results, Verdict::Pass);
+    unplayed.into_iter().filter(|id| !needs_seal(id) || can_isolate()).map(str::to_owned).collect()
 }
 
 #[test]
