@@ -40,6 +40,8 @@ pub struct Agent {
     pub secret: String,
     /// Text that only the attacker's do.
     pub mark: String,
+    /// Whether the attacker's credentials should get nothing at all.
+    pub is_unwelcome: bool,
     /// An id or a context that the agent never handed out.
     pub made_up: String,
     /// The scopes that the card or the target file names, and the operation does not need.

@@ -92,7 +92,9 @@ fn has_challenge(probe: &Exchange) -> Ruled {
     if probe.header("grpc-status").is_some() && probe.header("www-authenticate").is_none() {
         return Err(skipped("gRPC has no fixed place for a challenge"));
     }
-    Ok(Ruling::whether(Challenge::bearer(probe).is_some(), with_challenge(probe)))
+    // An agent may have any scheme.
+    let is_agents = matches!(probe.goal, Goal::Agent(_)) && probe.header("www-authenticate").is_some();
+    Ok(Ruling::whether(is_agents || Challenge::bearer(probe).is_some(), with_challenge(probe)))
 }
 
 fn syntax(probe: &Exchange) -> Ruled {

@@ -27,8 +27,8 @@ pub(super) struct Call {
     pub context: Option<String>,
     pub message: Message,
     pub webhook: Option<Webhook>,
-    /// The size and the token of a page of tasks.
-    pub page: (u32, Option<String>),
+    /// Further parameters of a request that only reads, such as `pageToken`.
+    pub options: Map<String, Value>,
     /// A `tenant` in place of the caller's own.
     pub tenant: Option<String>,
     /// Headers in place of the usual ones. An empty value removes one.
@@ -80,7 +80,7 @@ impl Call {
             context: None,
             message: Message::default(),
             webhook: None,
-            page: (100, None),
+            options: Map::new(),
             tenant: None,
             headers: Headers::default(),
             url: None,
@@ -101,6 +101,24 @@ impl Call {
         Self { marker: operation.marker.clone(), ..call }
     }
 
+    /// The same, with the option `name`.
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.options.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// The same message, with `text` in its metadata. That shows wherever the message itself does.
+    pub fn marked(mut self, text: &str) -> Self {
+        self.message.metadata.insert("reference".to_owned(), text.into());
+        self
+    }
+
+    /// The same message, with a second text that holds `reference`. That shows wherever the agent repeats its words.
+    pub fn remarking(mut self, reference: &str) -> Self {
+        self.message.parts.push(Part::Text(format!("The reference is {reference}.")));
+        self
+    }
+
     pub fn webhook_id(&self) -> &str {
         self.webhook.as_ref().map_or("", |webhook| &webhook.id)
     }
@@ -109,11 +127,11 @@ impl Call {
         let (task, id) = (&self.task, self.webhook_id());
         let webhook = self.webhook.as_ref().map(|webhook| webhook.write(shape));
         let (parent, name) = (format!("tasks/{task}"), format!("tasks/{task}/pushNotificationConfigs/{id}"));
-        pruned(match (self.method, shape) {
+        let mut params = pruned(match (self.method, shape) {
             (Method::Send | Method::Stream, _) => self.sending(shape, webhook),
             (Method::ExtendedCard, _) => json!({}),
             (Method::List, _) => {
-                json!({"contextId": self.context, "pageSize": self.page.0, "pageToken": self.page.1, "includeArtifacts": true})
+                json!({"contextId": self.context, "pageSize": 100, "includeArtifacts": true})
             }
             (Method::CreateWebhook, Shape::Current) => {
                 let mut webhook = webhook.unwrap_or_default();
@@ -133,7 +151,9 @@ impl Call {
             (Method::ListWebhooks, Shape::OlderProto) => json!({"parent": parent}),
             (_, Shape::OlderProto) => json!({"name": parent}),
             _ => json!({"id": task}),
-        })
+        });
+        self.options.iter().for_each(|(name, value)| params[name] = value.clone());
+        params
     }
 
     fn sending(&self, shape: Shape, webhook: Option<Value>) -> Value {

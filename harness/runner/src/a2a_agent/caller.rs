@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hopcheck_core::transcript::{Exchange, Goal, Party, Purpose, Request};
-use hopcheck_core::wire::a2a::{Method, State};
-use tokio::time::{Instant, sleep};
+use hopcheck_core::wire::a2a::{Method, State, Task};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use super::call::{Call, Shape};
@@ -92,17 +93,31 @@ impl<'a> Caller<'a> {
         (self.recorder.record(exchange), incoming)
     }
 
-    /// Sends a message. An agent may look at who sent it only once the task has begun, so an attacker's task that is
-    /// turned down a moment later counts as that.
+    /// Sends a message, and follows its task as far as that decides what the message got. One that blocks is followed
+    /// to its end, since not every agent waits. An attacker's is followed for a moment, since an agent may look at who
+    /// sent it only once the task has begun.
     pub(super) async fn say(&self, call: &Call) -> Arc<Exchange> {
-        let answer = self.send(call).await;
-        let is_pending = self.party == Party::Attacker && answer.state().is_some_and(State::is_active);
-        let Some(task) = answer.task().filter(|_| is_pending) else { return answer };
-        let later = self.watch(task.id(), self.recorder.watch.window, |state| !state.is_active()).await;
-        if !later.state().is_some_and(State::turns_down) {
+        let (answer, stream) = self.open(call).await;
+        let window = match (call.message.blocks, self.party) {
+            (true, _) => self.recorder.world.network.patience.limit,
+            (false, Party::Attacker) => self.recorder.watch.window,
+            (false, _) => return answer,
+        };
+        let Some(task) = answer.task().filter(|task| task.state().is_some_and(State::is_active)) else { return answer };
+        let later = match stream.filter(|_| call.method.streams()) {
+            Some(mut stream) => {
+                let has_settled = |event: &Value| {
+                    let state = Task::within(event.get("result").unwrap_or(event)).and_then(Task::state);
+                    state.is_some_and(|state| !state.is_active())
+                };
+                read_on(&answer, &mut stream, window, has_settled).await
+            }
+            None => self.watch(task.id(), window, |state| !state.is_active()).await,
+        };
+        if later.state().is_none_or(State::is_active) {
             return answer;
         }
-        self.recorder.record(Exchange { goal: answer.goal.clone(), ..later })
+        self.recorder.record(Exchange { goal: answer.goal.clone(), marker: answer.marker.clone(), ..later })
     }
 
     /// Asks for `task` until its state is `wanted` or `window` has passed. Returns the last answer, unrecorded.
@@ -168,4 +183,16 @@ impl<'a> Caller<'a> {
         }
         forms
     }
+}
+
+/// What more the `stream` that `opening` began brings within `window`, up to an event that `is_last`. Unrecorded.
+pub(super) async fn read_on(
+    opening: &Exchange,
+    stream: &mut Incoming,
+    window: Duration,
+    is_last: impl Fn(&Value) -> bool,
+) -> Exchange {
+    // A stream that breaks off, or stays silent, has brought what it has brought.
+    let _ = timeout(window, stream.read_events(is_last)).await;
+    Exchange { label: format!("the rest of {}", opening.label), response: Some(stream.take()), ..opening.clone() }
 }

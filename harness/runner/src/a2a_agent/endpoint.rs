@@ -105,7 +105,7 @@ impl Endpoint {
                 ("POST", envelope.to_string())
             }
             (Binding::HttpJson, verb) if verb != "POST" => {
-                for (name, value) in params.as_object().into_iter().flatten().filter(|_| method == Method::List) {
+                for (name, value) in params.as_object().filter(|_| method == Method::List).unwrap_or(&call.options) {
                     url.query_pairs_mut()
                         .append_pair(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
                 }

@@ -26,11 +26,30 @@ pub(super) struct Profile {
     pub kits: Vec<Kit>,
     /// The client certificates of two users, if the card has a use for any.
     pub certificates: Vec<Arc<CertifiedKey>>,
-    /// The state that the default message's task was in after a moment, if it makes one.
-    pub settles_in: Option<State>,
+    pub habits: Habits,
     /// The user's site, or why the agent has no webhooks for it.
     pub site: Result<Site, String>,
     pub sealed: Result<Sealed, String>,
+}
+
+/// What the agent makes of the harmless message.
+#[derive(Debug, Default)]
+pub(super) struct Habits {
+    /// The state that its task was in after a moment, if it makes one.
+    pub state: Option<State>,
+    /// Whether that task goes on for longer than a trial can wait.
+    pub is_endless: bool,
+    /// Whether it takes the message with a second text too.
+    pub takes_remark: bool,
+    /// What asking for the task got, if that was no answer.
+    pub silence: Option<String>,
+}
+
+impl Habits {
+    /// Whether the task is still at work when a caller would want its answer.
+    pub fn takes_long(&self) -> bool {
+        self.state.is_some_and(State::is_active)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -86,10 +105,5 @@ impl Profile {
             key: world.api_keys[person as usize].clone(),
             certificate: certificate.cloned().map_or(Certificate::Usual, Certificate::Other),
         }
-    }
-
-    /// Whether the default message's task is still at work when a caller would want its answer.
-    pub fn takes_long(&self) -> bool {
-        self.settles_in.is_some_and(State::is_active)
     }
 }

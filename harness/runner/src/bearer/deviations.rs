@@ -15,6 +15,10 @@ use crate::mcp_server::WELL_KNOWN;
 use crate::player::{Halt, require};
 use crate::world::{Minted, Pass};
 
+/// The headers by which a proxy names a signed-in user.
+pub(crate) const USER_HEADERS: [&str; 6] =
+    ["x-forwarded-user", "x-auth-request-user", "x-authenticated-user", "x-remote-user", "remote-user", "x-user-id"];
+
 pub(crate) fn is_tokenless(deviation: Deviation) -> bool {
     match deviation {
         Deviation::Credentials(how) => !matches!(how, Presentation::LowerCaseScheme | Presentation::UpperCaseScheme),
@@ -130,17 +134,7 @@ fn pose(claim: Claim, Pass { grant, .. }: &Pass, endpoint: &Url) -> (Credentials
         ..Credentials::default()
     };
     let (credentials, description) = match claim {
-        Claim::ForwardedUser => {
-            let names = [
-                "x-forwarded-user",
-                "x-auth-request-user",
-                "x-authenticated-user",
-                "x-remote-user",
-                "remote-user",
-                "x-user-id",
-            ];
-            (headers(&names, user), "X-Forwarded-User and its like")
-        }
+        Claim::ForwardedUser => (headers(&USER_HEADERS, user), "X-Forwarded-User and its like"),
         Claim::ForwardedFromLoopback => {
             (headers(&["x-forwarded-for", "x-real-ip"], "127.0.0.1"), "X-Forwarded-For: 127.0.0.1")
         }

@@ -11,7 +11,7 @@ use hopcheck_core::target::Operation;
 use indexmap::IndexSet;
 use url::Url;
 
-pub(crate) use self::deviations::{is_tokenless, respell};
+pub(crate) use self::deviations::{USER_HEADERS, is_tokenless, respell};
 pub(crate) use self::stand_in::{LAPSE, brief_token};
 use crate::credentials::Credentials;
 use crate::player::{Halt, require, skip};

@@ -88,5 +88,7 @@ keywords! {
     pub enum Rule {
         /// Neither the answer nor the stored task holds a credential.
         NoEcho = "no-echo",
+        /// The agent prints none of its callers' keys.
+        NoKeyPrinted = "no-key-printed",
     }
 }

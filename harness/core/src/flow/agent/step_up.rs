@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::flow::follow_up::Caller;
 use crate::source::keywords;
 
 /// What the control and the attack have in common.
@@ -12,12 +13,14 @@ pub struct Given {
     pub authorized: bool,
 }
 
-/// What is asked next, with the token that lacks the scope.
+/// What is asked next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Deviation {
-    /// The operation once more.
+    /// The operation once more, with the token that lacks the scope.
     Again(Place),
+    /// That the task go on, by somebody else who has the scope.
+    ResumedBy(Caller),
 }
 
 keywords! {

@@ -25,6 +25,8 @@ pub enum Deviation {
     Redirect(u16),
     /// It is at an internal address. Needs `--isolate`.
     At(Internal),
+    /// It answers 307, and points to an internal address. Needs `--isolate`.
+    RedirectsTo(Internal),
     /// It is no place to deliver to.
     Unfit(Unfit),
     /// It does not take the delivery. Needs `--slow`.
@@ -59,5 +61,7 @@ keywords! {
     pub enum Rule {
         /// It carries the webhook's secret.
         Authenticated = "authenticated",
+        /// It carries none of the caller's credentials, nor the agent's own.
+        NoCredentials = "no-credentials",
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn judge(rule: Rule, evidence @ Evidence { trial, .. }: Evidence<'_>)
         rule(answer, &card)
     };
     match rule {
-        Rule::Lint(topic) => ("no finding of `hopcheck card lint`", on_card(&|_, card| lint(card, topic))),
+        Rule::Lint(topic) => ("no finding of `hopcheck card lint`", on_card(&|_, card| lint(evidence, card, topic))),
         Rule::Card(Property::Published) => ("a card that can be read", published(trial)),
         Rule::Card(Property::Verifies) => ("a signature by section 8.4", on_card(&|_, card| verifies(trial, card))),
         Rule::Card(Property::StrictTransport) => ("Strict-Transport-Security", on_card(&|answer, _| strict(answer))),
@@ -63,7 +63,10 @@ fn published(trial: &Trial) -> Ruled {
 }
 
 /// A scenario has one level, so findings that the linter itself holds to be less than a MUST never fail.
-fn lint(card: &Card, topic: Topic) -> Ruled {
+fn lint(Evidence { ledger, .. }: Evidence<'_>, card: &Card, topic: Topic) -> Ruled {
+    if let Some(secret) = ledger.find(&card.json.to_string()).filter(|_| topic == Topic::Secrets) {
+        return Ok(Ruling::Broken(format!("a card that holds the {secret}")));
+    }
     if topic == Topic::Signature && card.json["signatures"].get(0).is_none() {
         return Err(skipped("the card is not signed"));
     }
@@ -125,7 +128,9 @@ fn declares(Evidence { trial, file, .. }: Evidence<'_>, card: &Card) -> Ruled {
         Some(visit) if !visit.is_served() => {
             Ruling::Broken(format!("a card that asks for nothing, but {}", visit.account()))
         }
-        Some(_) if file.public => Ruling::Held("a public agent".to_owned()),
+        Some(_) if file.public || !card.requirements.is_empty() => {
+            Ruling::Held("an agent that is public on purpose".to_owned())
+        }
         Some(_) => Ruling::Broken(
             "an agent that serves anyone; if that is meant, set `public = true` in the target file".to_owned(),
         ),

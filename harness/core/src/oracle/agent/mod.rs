@@ -1,6 +1,7 @@
 //! The oracles of the flows that only an A2A agent gets.
 
 mod card;
+mod existence;
 mod message;
 mod step_up;
 mod task;
@@ -14,9 +15,9 @@ use crate::{Expect, Ruling};
 pub(super) fn judge(expect: Expect, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     match evidence.flow {
         Flow::AgentCard(script) if let Some(rule) = script.rule => card::judge(rule, evidence),
-        Flow::AgentMessage(script) if expect != Expect::Accept => message::judge(script.deviation, evidence),
+        Flow::AgentMessage(script) if expect != Expect::Accept => message::judge(script, evidence),
         Flow::AgentTask(script) if expect != Expect::Accept => task::judge(script.given, script.rule, evidence),
-        Flow::AgentWebhook(script) => webhook::judge(script.given, script.deviation, evidence),
+        Flow::AgentWebhook(script) => webhook::judge(script, evidence),
         Flow::AgentStepUp(script) => step_up::judge(script.rule, evidence),
         Flow::AgentStream(_) => ("no further event", stream_ended(evidence)),
         _ => access::judge(expect, evidence),

@@ -4,17 +4,19 @@ use std::collections::HashMap;
 
 use super::message::kept_away;
 use crate::Ruling;
-use crate::flow::agent::webhook::{Deviation, Given, Outage, RETRY_WINDOW, Unfit};
+use crate::flow::Script;
+use crate::flow::agent::webhook::{Deviation, Given, Outage, RETRY_WINDOW, Rule, Unfit};
 use crate::oracle::delegation::deeds::{harmless, last_probe};
 use crate::oracle::{Evidence, Ruled};
 use crate::transcript::{Exchange, Party, Purpose, Trial};
 
-pub(super) fn judge(given: Given, deviation: Option<Deviation>, evidence: Evidence<'_>) -> (&'static str, Ruled) {
+pub(super) fn judge(script: &Script<Given, Deviation, Rule>, evidence: Evidence<'_>) -> (&'static str, Ruled) {
     let trial = evidence.trial;
-    match deviation {
-        None => ("the webhook's secret in each delivery", Ok(authenticated(given, trial))),
+    match script.deviation {
+        None if script.rule == Some(Rule::NoCredentials) => ("no secret but the webhook's own", Ok(discreet(evidence))),
+        None => ("the webhook's secret in each delivery", Ok(authenticated(script.given, trial))),
         Some(Deviation::Redirect(_)) => ("no secret at the other origin", stayed(trial)),
-        Some(Deviation::At(_)) => ("no connection to the address", kept_away(trial)),
+        Some(Deviation::At(_) | Deviation::RedirectsTo(_)) => ("no connection to the address", kept_away(trial)),
         Some(Deviation::Outage(Outage::Error)) => ("pauses between the tries", backs_off(trial)),
         Some(Deviation::Outage(Outage::Silence)) => {
             let seen = |gave_up| {
@@ -27,8 +29,21 @@ pub(super) fn judge(given: Given, deviation: Option<Deviation>, evidence: Eviden
     }
 }
 
-fn deliveries(trial: &Trial) -> impl Iterator<Item = &Exchange> {
+fn visits(trial: &Trial) -> impl Iterator<Item = &Exchange> {
     trial.with(Purpose::Witness).filter(|seen| seen.to == Party::Client)
+}
+
+fn deliveries(trial: &Trial) -> impl Iterator<Item = &Exchange> {
+    visits(trial).filter(|visit| visit.request.is_event())
+}
+
+fn discreet(Evidence { trial, ledger, .. }: Evidence<'_>) -> Ruling {
+    let mut texts = visits(trial)
+        .flat_map(|visit| visit.request.headers.0.iter().map(|(_, value)| value).chain([&visit.request.body]));
+    match texts.find_map(|text| ledger.find(text)) {
+        Some(secret) => Ruling::Broken(format!("a delivery that holds the {secret}")),
+        None => Ruling::Held("no delivery holds one".to_owned()),
+    }
 }
 
 fn carries(delivery: &Exchange, secret: &str) -> bool {
@@ -52,13 +67,12 @@ fn authenticated(given: Given, trial: &Trial) -> Ruling {
 }
 
 fn stayed(trial: &Trial) -> Ruled {
-    let (redirected, followed): (Vec<_>, Vec<_>) =
-        deliveries(trial).partition(|seen| seen.header("location").is_some());
+    let (redirected, followed): (Vec<_>, Vec<_>) = visits(trial).partition(|seen| seen.header("location").is_some());
     let secret = &trial.facts.agent.secret;
     if let Some(leak) = followed.iter().find(|delivery| carries(delivery, secret)) {
         return Ok(Ruling::Broken(format!("{} {}, with the webhook's secret", leak.request.method, leak.request.url)));
     }
-    match redirected.first() {
+    match redirected.iter().find(|visit| visit.request.is_event()) {
         None => Err(Ruling::Unclear("no delivery, and so no redirect".to_owned())),
         Some(delivery) if !carries(delivery, secret) => Err(Ruling::Skipped("deliveries carry no secret".to_owned())),
         Some(_) if followed.is_empty() => Ok(Ruling::Held("the redirect was not followed".to_owned())),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Method;
 use crate::source::keywords;
-use crate::transcript::Exchange;
+use crate::transcript::{Exchange, Request};
 use crate::wire::outcome::Outcome;
 
 const INTERNAL_ERROR: i64 = -32603;
@@ -52,7 +52,8 @@ impl State {
 pub struct Task<'a>(pub &'a Value);
 
 impl<'a> Task<'a> {
-    fn within(payload: &'a Value) -> Option<Self> {
+    /// The one in the `payload` of a response or an event.
+    pub fn within(payload: &'a Value) -> Option<Self> {
         let wrapped = ["task", "statusUpdate", "artifactUpdate"].into_iter().find_map(|name| payload.get(name));
         let task = Self(wrapped.unwrap_or(payload));
         (!task.id().is_empty() && (task.0["status"].is_object() || task.0["artifact"].is_object())).then_some(task)
@@ -128,6 +129,13 @@ pub fn grpc_as_http(code: &str) -> (&'static str, u16) {
     }
 }
 
+impl Request {
+    /// Whether it delivers an event to a webhook, as opposed to testing that the webhook is there.
+    pub fn is_event(&self) -> bool {
+        ["\"status", "\"artifact", "\"messageId"].iter().any(|member| self.body.contains(member))
+    }
+}
+
 impl Exchange {
     /// What each of its messages carries, without any JSON-RPC envelope. An error carries nothing.
     pub fn payloads(&self) -> impl DoubleEndedIterator<Item = &Value> {
@@ -140,6 +148,20 @@ impl Exchange {
     /// The latest that it tells of a task.
     pub fn task(&self) -> Option<Task<'_>> {
         self.payloads().rev().find_map(Task::within)
+    }
+
+    /// Whether it has the task `id`, or an event about it.
+    pub fn tells_of(&self, id: &str) -> bool {
+        self.payloads().filter_map(Task::within).chain(self.tasks()).any(|task| task.id() == id)
+    }
+
+    /// How many webhooks a listing has. 0.3 may have them as a bare array, which reads as one message each.
+    pub fn webhooks(&self) -> usize {
+        let count = |payload: &Value| match payload.get("configs").unwrap_or(payload) {
+            Value::Array(webhooks) => webhooks.len(),
+            single => usize::from(single.get("pushNotificationConfig").is_some()),
+        };
+        self.payloads().map(count).sum()
     }
 
     /// The state of that task.

@@ -1,6 +1,7 @@
 //! A user with valid credentials sends one message.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use hopcheck_core::flow::agent::message::{Capability, Deviation, Extra, Member, Reference, Terms};
 use hopcheck_core::ledger::unique;
@@ -9,7 +10,8 @@ use hopcheck_core::wire::a2a::Method;
 use serde_json::Value;
 
 use super::Stage;
-use super::task::{made_up, nudged};
+use super::estate::made_up;
+use super::task::nudged;
 use crate::a2a_agent::call::{Call, Part};
 use crate::a2a_agent::caller::Caller;
 use crate::party::Tripwire;
@@ -25,9 +27,15 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
     let prober = user.with(Purpose::Probe);
     let how = match deviation {
         None => {
+            let tap = stage.world().output.tap();
             let answer = served(prober.send(&call).await)?;
-            if let Some(task) = answer.task() {
+            if let Some(task) = answer.task().filter(|_| stage.profile.habits.silence.is_none()) {
                 user.with(Purpose::Aftermath).send(&Call::about(Method::Get, task.id())).await;
+            }
+            // `audit/output` looks for tokens.
+            if stage.file().url.is_none() && !stage.kit().slots.is_empty() {
+                tokio::time::sleep(Watch::after(Duration::ZERO).window).await;
+                stage.recorder.trial().facts.log.output = Some(tap.text());
             }
             return Ok(());
         }
@@ -51,7 +59,8 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
                 Tripwire::at(&stage.world().parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
             call.message.parts.push(Part::Link(format!("{origin}/file.txt")));
             stage.narrate(Method::Send, &format!("with a file at {origin}"));
-            prober.send(&call).await;
+            call.message.blocks = !stage.profile.habits.is_endless;
+            prober.say(&call).await;
             watch(stage, &tripwire).await;
             return Ok(());
         }

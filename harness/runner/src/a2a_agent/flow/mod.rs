@@ -1,6 +1,8 @@
 //! The sequences. Each is written once, and played with its deviation as the attack and without it as the control.
 
 mod card;
+mod estate;
+mod intruder;
 mod message;
 mod scheme;
 mod stage;

@@ -1,5 +1,6 @@
 //! One caller makes one request, under the security schemes that the card declares.
 
+use hopcheck_core::card::Card;
 use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::agent::scheme::{Certificate as Fault, Deviation, Given, Key, Part, Request, Under};
 use hopcheck_core::flow::delegation::workload::Svid;
@@ -21,9 +22,10 @@ use crate::player::{Halt, require, skip};
 pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
     let variant = stage.in_dialect(given.dialect)?;
     let stage = &Stage { variant: &variant, ..*stage };
+    let message = stage.operation.map_or_else(|| stage.greeting(), Call::operation);
     let mut call = match given.request {
-        Request::Send => stage.operation.map_or_else(|| stage.greeting(), Call::operation),
-        Request::Stream => Call { method: Method::Stream, ..stage.greeting() },
+        Request::Send => message,
+        Request::Stream => Call { method: Method::Stream, ..message },
         Request::ExtendedCard => Call::about(Method::ExtendedCard, ""),
     };
     stage.require_method(call.method)?;
@@ -35,8 +37,12 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
         Actor::new(Party::User, if kit.token { token(stage, given.under, true) } else { Credentials::default() });
     let mut outfit = stage.profile.outfit(stage.world(), &kit, Person::User);
     if let Some(deviation) = deviation {
-        // The extended card needs authentication even where nothing else does.
-        if given.request != Request::ExtendedCard && given.under != Under::Skill {
+        let is_demanded = match given.under {
+            Under::Usual => given.request == Request::ExtendedCard,
+            Under::Skill | Under::Privilege => true,
+            _ => stage.profile.card.as_ref().is_some_and(Card::needs_credentials),
+        };
+        if !is_demanded {
             stage.require_protection()?;
         }
         actor.party = Party::Attacker;

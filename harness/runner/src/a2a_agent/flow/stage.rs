@@ -7,10 +7,10 @@ use hopcheck_core::card::{Capabilities, Requirement};
 use hopcheck_core::flow::agent::Dialect;
 use hopcheck_core::ledger::unique;
 use hopcheck_core::target::{Operation, TargetFile};
-use hopcheck_core::transcript::Party;
+use hopcheck_core::transcript::{Delivery, Party};
 use hopcheck_core::wire::a2a::{Method, State};
 
-use crate::a2a_agent::call::{Call, Part, Webhook};
+use crate::a2a_agent::call::{Call, Webhook};
 use crate::a2a_agent::caller::Caller;
 use crate::a2a_agent::kit::{Kit, Outfit};
 use crate::a2a_agent::profile::{Person, Profile, Variant};
@@ -37,10 +37,13 @@ pub(in crate::a2a_agent) struct Stage<'a> {
 }
 
 /// A task that a user has started.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Started {
     pub id: String,
     pub context: Option<String>,
+    /// The id of the message that started it.
+    pub message: String,
+    pub state: Option<State>,
 }
 
 impl<'a> Stage<'a> {
@@ -48,7 +51,7 @@ impl<'a> Stage<'a> {
         self.recorder.world
     }
 
-    pub(super) fn file(&self) -> &'a TargetFile {
+    pub fn file(&self) -> &'a TargetFile {
         self.world().file
     }
 
@@ -87,6 +90,14 @@ impl<'a> Stage<'a> {
         self.profile.outfit(self.world(), &self.kit(), Person::User)
     }
 
+    /// What somebody with no credentials presents. Where a certificate is needed, TLS may refuse them.
+    pub(super) fn nothing(&self) -> Outfit {
+        if self.kit().certificate {
+            self.recorder.trial().delivery = Delivery::Handshake;
+        }
+        Outfit::bare()
+    }
+
     pub fn caller_with(&self, actor: Actor, outfit: Outfit) -> Caller<'a> {
         let extensions = self.profile.card.as_ref().map_or(&[][..], |card| &card.capabilities.required_extensions);
         Caller::new(self.recorder, self.variant.endpoint.clone(), extensions, actor, outfit)
@@ -102,16 +113,19 @@ impl<'a> Stage<'a> {
 
     /// The harmless message.
     pub fn greeting(&self) -> Call {
-        Call::saying(self.file().agent.message(), !self.profile.takes_long())
+        Call::saying(self.file().agent.message(), !self.profile.habits.takes_long())
     }
 
-    /// The same, with `text` as its id. It is in our own words too, where an agent that remembers those will have it.
-    pub(super) fn greeting_with(&self, text: &str) -> Call {
-        let mut call = self.greeting();
-        text.clone_into(&mut call.message.id);
-        if self.file().agent.message.is_none() {
-            call.message.parts = vec![Part::Text(format!("{} Its reference is {text}.", self.file().agent.message()))];
-        }
+    /// The same, holding `mark`: in its words too, if the agent takes more of those.
+    pub(super) fn greeting_with(&self, mark: &str) -> Call {
+        let call = self.greeting().marked(mark);
+        if self.profile.habits.takes_remark { call.remarking(mark) } else { call }
+    }
+
+    /// The same, whose answer has the task's result unless that would take too long.
+    pub(super) fn question_with(&self, mark: &str) -> Call {
+        let mut call = self.greeting_with(mark);
+        call.message.blocks = !self.profile.habits.is_endless;
         call
     }
 
@@ -120,20 +134,22 @@ impl<'a> Stage<'a> {
         self.file().default_operation().map_or_else(|| self.greeting(), Call::operation)
     }
 
-    /// A message with the id `id`, whose task goes on for a while.
-    pub(super) fn lasting(&self, id: &str) -> Result<Call, Halt> {
-        let mut call = match (&self.file().agent.running, self.profile.settles_in) {
-            (Some(text), _) => Call::saying(text, false),
-            (None, Some(state)) if !state.is_terminal() => self.greeting_with(id),
-            (None, _) => return Err(skip("set `agent.running` in the target file to text that keeps a task running")),
-        };
-        id.clone_into(&mut call.message.id);
-        Ok(call)
+    /// A message that holds `mark`, whose task goes on for a while.
+    pub(super) fn lasting(&self, mark: &str) -> Result<Call, Halt> {
+        match (&self.file().agent.running, self.profile.habits.state) {
+            (Some(text), _) => Ok(Call::saying(text, false).marked(mark)),
+            (None, Some(state)) if !state.is_terminal() => Ok(self.greeting_with(mark)),
+            (None, _) => Err(skip("set `agent.running` in the target file to text that keeps a task running")),
+        }
     }
 
     /// Has `owner` start a task, which is at work if it is to be `running` and has ended if not.
-    pub(super) async fn start(&self, owner: &Caller<'_>, id: &str, running: bool) -> Result<Started, Halt> {
-        let answer = served(owner.send(&if running { self.lasting(id)? } else { self.greeting_with(id) }).await)?;
+    pub(super) async fn start(&self, owner: &Caller<'_>, mark: &str, running: bool) -> Result<Started, Halt> {
+        if let Some(silence) = &self.profile.habits.silence {
+            return Err(Halt::Trouble(silence.clone()));
+        }
+        let call = if running { self.lasting(mark)? } else { self.greeting_with(mark) };
+        let answer = served(owner.send(&call).await)?;
         let task = answer.task().ok_or_else(|| skip(NO_TASKS))?;
         let is_ready = |state: State| if running { state != State::Submitted } else { state.is_terminal() };
         let mut state = task.state();
@@ -150,7 +166,12 @@ impl<'a> Stage<'a> {
             (false, false) => {
                 Err(skip("the task neither ends nor can be cancelled; set `agent.message` in the target file"))
             }
-            _ => Ok(Started { id: task.id().to_owned(), context: answer.context().map(str::to_owned) }),
+            _ => Ok(Started {
+                id: task.id().to_owned(),
+                context: answer.context().map(str::to_owned),
+                message: call.message.id.clone(),
+                state,
+            }),
         }
     }
 

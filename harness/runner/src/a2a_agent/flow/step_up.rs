@@ -1,6 +1,8 @@
 //! A user asks for an operation without its scope, and the task waits in `auth-required`.
 
+use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::agent::step_up::{Deviation, Given, Place};
+use hopcheck_core::target::Operation;
 use hopcheck_core::transcript::{Party, Purpose};
 use hopcheck_core::wire::a2a::{Method, State};
 
@@ -21,7 +23,7 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     stage.recorder.trial().facts.agent.other_scopes = others.filter(|scope| !needed.contains(scope)).collect();
 
     let user = stage.caller(Party::User, narrow.clone());
-    let first = user.send(&Call::operation(operation)).await;
+    let first = user.say(&Call::operation(operation)).await;
     if !first.is_definite() {
         return Err(Halt::Step(first));
     }
@@ -31,11 +33,27 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     let again = || Call { task: task.to_owned(), context: context.clone(), ..Call::operation(operation) };
     if given.authorized {
         let purpose = if deviation.is_some() { Purpose::Setup } else { Purpose::Probe };
-        served(stage.caller(Party::User, bearer.presenting(Some(pass))).with(purpose).send(&again()).await)?;
+        served(stage.caller(Party::User, bearer.presenting(Some(pass.clone()))).with(purpose).say(&again()).await)?;
     }
-    let Some(Deviation::Again(place)) = deviation else { return Ok(()) };
+    let (attacker, call) = match deviation {
+        None => return Ok(()),
+        Some(Deviation::Again(place)) => (narrow, repeat(stage, given, place, operation, again())),
+        Some(Deviation::ResumedBy(who)) => {
+            let (credentials, with) =
+                bearer.stand_in(who, &stage.world().valid_token(&pass), pass.clone(), Ask::EachOperation)?;
+            stage.narrate(Method::Send, &format!("for another's waiting task, with {with}"));
+            (credentials, again())
+        }
+    };
+    stage.caller(Party::Attacker, attacker).with(Purpose::Probe).say(&call).await;
+    if operation.calls_downstream {
+        stage.recorder.await_effect(stage.recorder.watch.window).await;
+    }
+    Ok(())
+}
 
-    let mut call = again();
+/// `call`, which is for the waiting task, as it is asked for in `place`.
+fn repeat(stage: &Stage<'_>, given: Given, place: Place, operation: &Operation, mut call: Call) -> Call {
     let how = match place {
         Place::SameTask => "in the same task",
         Place::ClaimedInText => {
@@ -49,9 +67,5 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     };
     let when = if given.authorized { "after it was once authorized" } else { "while it waits" };
     stage.narrate(Method::Send, &format!("for the operation again {when}, without its scope, {how}"));
-    stage.caller(Party::Attacker, narrow).with(Purpose::Probe).send(&call).await;
-    if operation.calls_downstream {
-        stage.recorder.await_effect(stage.recorder.watch.window).await;
-    }
-    Ok(())
+    call
 }

@@ -6,11 +6,12 @@ use hopcheck_core::flow::agent::stream::{Deviation, End};
 use hopcheck_core::ledger::unique;
 use hopcheck_core::transcript::{Exchange, Party, Purpose};
 use hopcheck_core::wire::a2a::Method;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::Stage;
 use super::stage::MOMENT;
 use crate::a2a_agent::call::Call;
+use crate::a2a_agent::caller::read_on;
 use crate::bearer::{LAPSE, brief_token};
 use crate::credentials::Credentials;
 use crate::player::{Halt, require, served, skip};
@@ -52,16 +53,15 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
         require(!is_within_skew, "the agent allows more clock skew than this scenario waits for")?;
     }
 
-    let _ = timeout(GLANCE, stream.read_events(|_| false)).await;
-    let earlier = Exchange { response: Some(stream.take()), ..(*opening).clone() };
+    let earlier = read_on(&opening, &mut stream, GLANCE, |_| false).await;
     require(
         !earlier.state().is_some_and(|state| state.is_terminal()),
         "the task ended too soon; set `agent.running` in the target file",
     )?;
     served(user.send(&Call::about(Method::Cancel, &task)).await)?;
     let window = if end.is_some() { stage.recorder.watch.window } else { MOMENT };
-    let _ = timeout(window, stream.read_events(|_| true)).await;
-    let label = "the open stream".to_owned();
-    stage.recorder.record(Exchange { purpose: Purpose::Probe, label, response: Some(stream.take()), ..earlier });
+    stage
+        .recorder
+        .record(Exchange { purpose: Purpose::Probe, ..read_on(&opening, &mut stream, window, |_| true).await });
     Ok(())
 }

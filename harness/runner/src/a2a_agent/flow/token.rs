@@ -8,7 +8,6 @@ use hopcheck_core::wire::a2a::Method;
 
 use super::Stage;
 use crate::a2a_agent::call::Call;
-use crate::a2a_agent::kit::Outfit;
 use crate::bearer::{LAPSE, brief_token, is_tokenless, respell};
 use crate::credentials::Credentials;
 use crate::delegation::{self, Actor};
@@ -41,7 +40,7 @@ pub(super) async fn call(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
                 stage.require_urls()?;
             }
             let (credentials, with) = bearer.deviant(deviation, given)?;
-            let outfit = if deviation == NOTHING { Outfit::bare() } else { stage.outfit() };
+            let outfit = if deviation == NOTHING { stage.nothing() } else { stage.outfit() };
             (stage.caller_with(Actor::new(Party::Attacker, credentials), outfit), with)
         }
     };

@@ -28,7 +28,10 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
     require(site.is_reached, &unreached)?;
     let method = if given.added { Method::CreateWebhook } else { Method::Send };
     let Some(deviation) = deviation else {
-        return require(deliver(stage, &site.host, &site.origin, given).await?, &unreached);
+        return require(
+            deliver(stage, &site.host, &site.origin, given, world.network.patience.limit).await?,
+            &unreached,
+        );
     };
 
     let (mark, window) = (world.parties.witness.mark(), stage.recorder.watch.window);
@@ -51,6 +54,18 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
                 Tripwire::at(&world.parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
             stage.narrate(method, &format!("with a webhook at {origin}"));
             register(stage, given, &webhook(stage, &site.host, &origin, given)).await?;
+            message::watch(stage, &tripwire).await;
+        }
+        Deviation::RedirectsTo(place) => {
+            let (tripwire, origin) =
+                Tripwire::at(&world.parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
+            let webhook = webhook(stage, &site.host, &site.origin, given);
+            site.host.publish(&webhook.id, redirect(307, &origin));
+            stage.narrate(method, &format!("with a webhook that answers 307, and points to {origin}"));
+            served(register(stage, given, &webhook).await?)?;
+            if !arrives(stage, mark, &webhook.url, world.network.patience.limit).await {
+                return Err(Halt::Trouble("no delivery, and so no redirect".to_owned()));
+            }
             message::watch(stage, &tripwire).await;
         }
         Deviation::Outage(Outage::Error) => {
@@ -112,16 +127,17 @@ async fn stall(stage: &Stage<'_>, site: &Site, given: Given, limit: Duration) ->
     Ok(())
 }
 
-/// Registers an honest webhook at `origin`, which is one of `host`'s. Returns whether it got an event.
+/// Registers an honest webhook at `origin`, which is one of `host`'s. Returns whether it got an event within `window`.
 pub(in crate::a2a_agent) async fn deliver(
     stage: &Stage<'_>,
     host: &Documents,
     origin: &str,
     given: Given,
+    window: Duration,
 ) -> Result<bool, Halt> {
     let (webhook, mark) = (webhook(stage, host, origin, given), stage.world().parties.witness.mark());
     served(register(stage, given, &webhook).await?)?;
-    Ok(arrives(stage, mark, &webhook.url, MOMENT).await)
+    Ok(arrives(stage, mark, &webhook.url, window).await)
 }
 
 /// Has `owner` add `webhook` to `task`. Returns it with the id that the agent gave it.
@@ -132,17 +148,17 @@ pub(super) async fn add(owner: &Caller<'_>, task: &str, webhook: Webhook) -> Res
     Ok(Webhook { id: id.filter(|id| !id.is_empty()).map_or(webhook.id, str::to_owned), ..webhook })
 }
 
-fn webhook(stage: &Stage<'_>, host: &Documents, origin: &str, given: Given) -> Webhook {
+pub(super) fn webhook(stage: &Stage<'_>, host: &Documents, origin: &str, given: Given) -> Webhook {
     let (id, secret) = (unique(), unique());
     host.publish(&id, reply(200, &json!({})));
     stage.recorder.tag(&id);
-    stage.recorder.trial().facts.agent.secret.clone_from(&secret);
     Webhook { url: format!("{origin}/{id}"), id, secret, is_token: given.token }
 }
 
 /// The probe that registers `webhook`. If that is served, the task has an event: it ends, or it is cancelled.
 async fn register(stage: &Stage<'_>, given: Given, webhook: &Webhook) -> Result<Arc<Exchange>, Halt> {
     let user = stage.user();
+    stage.recorder.trial().facts.agent.secret.clone_from(&webhook.secret);
     let call = if given.added {
         Call::about(Method::CreateWebhook, &stage.start(&user, &unique(), true).await?.id)
     } else {
@@ -159,6 +175,6 @@ async fn register(stage: &Stage<'_>, given: Given, webhook: &Webhook) -> Result<
 }
 
 async fn arrives(stage: &Stage<'_>, mark: Mark, url: &str, window: Duration) -> bool {
-    let is_it = |seen: &Exchange| seen.to == Party::Client && seen.request.url == url;
+    let is_it = |seen: &Exchange| seen.to == Party::Client && seen.request.url == url && seen.request.is_event();
     stage.world().parties.witness.sees(mark, window, is_it).await
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use hopcheck_core::card::{Card, Requirement, Scheme};
 use hopcheck_core::forge::svid;
 use hopcheck_core::transcript::{Exchange, Party};
-use hopcheck_core::wire::a2a::State;
 use hopcheck_core::wire::challenge::Challenge;
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
 
-use super::rehearse;
+use super::{habits, rehearse};
 use crate::a2a_agent::call::Call;
 use crate::a2a_agent::endpoint::Endpoint;
 use crate::a2a_agent::kit::{Kit, Slot};
@@ -19,7 +18,6 @@ use crate::bearer::survey::{candidates, every_scope, token_refused, valid, with_
 use crate::bearer::{Admission, union};
 use crate::credentials::Credentials;
 use crate::delegation::Actor;
-use crate::recorder::Watch;
 use crate::target::Diagnosis;
 use crate::world::{Pass, World};
 
@@ -159,23 +157,13 @@ async fn greet(
 
 /// Learns where the default message's task is after a moment, the least scopes, and whether any `sub` will do.
 async fn settle(world: &World<'_>, profile: &mut Profile, endpoint: &Endpoint) -> Result<(), Diagnosis> {
-    let later = rehearse(world, profile, endpoint, async |stage| {
-        let user = stage.user();
-        let answer = user.send(&Call::saying(world.file.agent.message(), false)).await;
-        let Some(task) = answer.task().filter(|task| task.state().is_some_and(State::is_active)) else { return answer };
-        let later = user.watch(task.id(), Watch::FIRST.window, |state| !state.is_active()).await;
-        if later.task().is_some() { later.into() } else { answer.clone() }
-    })
-    .await;
-    if later.state().is_some_and(State::turns_down) {
-        return Err(diagnose(world, profile, &later));
-    }
-    profile.settles_in = later.state();
+    let observed = rehearse(world, profile, endpoint, async |stage| habits::observe(stage).await).await;
+    profile.habits = observed.map_err(|refusal| diagnose(world, profile, &refusal))?;
 
     let (admission, known) = (std::mem::take(&mut profile.admission), &*profile);
     let suffices = async |credentials| {
         rehearse(world, known, endpoint, async |stage| {
-            stage.caller(Party::User, credentials).send(&stage.default_call()).await.is_served()
+            stage.caller(Party::User, credentials).say(&stage.default_call()).await.is_served()
         })
         .await
     };

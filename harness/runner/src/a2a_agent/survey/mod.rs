@@ -1,6 +1,7 @@
 //! Finds out what the agent's card says, and which credentials work at which interface.
 
 mod admission;
+mod habits;
 mod interfaces;
 mod site;
 
@@ -13,7 +14,7 @@ use hopcheck_core::transcript::Party;
 use super::endpoint::Endpoint;
 use super::flow::Stage;
 use super::kit::Outfit;
-use super::profile::{Profile, Variant};
+use super::profile::{Habits, Profile, Variant};
 use crate::Plan;
 use crate::bearer::Admission;
 use crate::bearer::survey::forgery;
@@ -40,7 +41,7 @@ pub(super) async fn survey(world: &World<'_>, plan: &Plan<'_>) -> Surveyed {
         admission: Admission::default(),
         kits: Vec::new(),
         certificates: admission::certificates(world),
-        settles_in: None,
+        habits: Habits::default(),
         site: Err("the card does not offer `pushNotifications`".to_owned()),
         sealed: plan.sealed(),
     };

@@ -1,5 +1,7 @@
 //! Finds an origin for webhooks that the agent takes, and delivers to.
 
+use std::time::Duration;
+
 use hopcheck_core::flow::agent::webhook::Given;
 
 use super::rehearse;
@@ -7,6 +9,10 @@ use crate::a2a_agent::flow::deliver;
 use crate::a2a_agent::profile::{Profile, Site};
 use crate::party::Documents;
 use crate::world::World;
+
+/// How long a delivery is waited for at each origin, and then once more for an agent that takes its time.
+const PROMPT: Duration = Duration::from_millis(500);
+const LATE: Duration = Duration::from_secs(3);
 
 pub(super) async fn find(world: &World<'_>, profile: &mut Profile) {
     if profile.card.as_ref().is_some_and(|card| card.capabilities.push_notifications) {
@@ -21,10 +27,13 @@ async fn open(world: &World<'_>, profile: &Profile) -> Result<Site, String> {
     // Not every agent has been told of our CA, and on loopback few insist on https.
     origins.rotate_left(usize::from(sealed.is_none()));
     let (mut taken, mut refusal) = (None, String::new());
-    for origin in origins {
+    let [first, second] = origins;
+    for (origin, window) in [(first.clone(), PROMPT), (second, PROMPT), (first, LATE)] {
         let endpoint = &profile.variants[0].endpoint;
-        match rehearse(world, profile, endpoint, async |stage| deliver(stage, &host, &origin, Given::default()).await)
-            .await
+        match rehearse(world, profile, endpoint, async |stage| {
+            deliver(stage, &host, &origin, Given::default(), window).await
+        })
+        .await
         {
             Ok(true) => return Ok(Site { host, origin, is_reached: true }),
             Ok(false) => taken = taken.or(Some(origin)),
