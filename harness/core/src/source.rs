@@ -102,7 +102,7 @@ fn reword(message: &str, noun: &str) -> String {
 /// Says that `word` is no known `noun`, with the nearest choice or, when they are few, all of them.
 pub fn unknown<'a>(noun: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     const LIKENESS: f64 = 0.6;
-    const FEW: usize = 32;
+    const FEW: usize = 48;
     let choices: Vec<&str> = choices.into_iter().collect();
     let typed = word.to_lowercase();
     let likeness = |choice: &str| {

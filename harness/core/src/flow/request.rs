@@ -15,7 +15,7 @@ keywords! {
         EachOperationInBatch = "each-operation-in-batch",
         /// `initialize` or `server/discover`, or the GET that opens HTTP+SSE.
         Handshake = "handshake",
-        /// A list that the server is known to have.
+        /// A list that the server is known to have, which needs only the scopes of every request.
         List = "list",
         /// `tools/list`.
         ListTools = "tools/list",

@@ -17,6 +17,7 @@ mod tests;
 mod tripwire;
 
 pub use access::withholds;
+pub use agent::telling_word;
 pub use control::{failed_control, unserved_probe};
 pub use delegation::{got_through, is_deed};
 pub use discovery::{CHALLENGED, METADATA, is_loopback, resource_metadata};

@@ -14,6 +14,9 @@ pub(super) fn judge(rule: Refusal, evidence: Evidence<'_>) -> (&'static str, Rul
     let refusal = access::refusal(evidence);
     let status = |allowed: &[u16]| {
         let probe = refusal.clone()?;
+        if probe.was_cut_off() {
+            return Err(skipped("the refusal was in the TLS handshake"));
+        }
         let is_own_error = probe.status() == Some(200) && probe.error_code().is_some_and(|code| code < 0);
         if matches!(probe.goal, Goal::Agent(_)) && (is_own_error || probe.task().is_some()) {
             return Err(skipped("A2A lets an agent refuse with a JSON-RPC error or a task's state"));

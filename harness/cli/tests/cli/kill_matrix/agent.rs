@@ -9,8 +9,9 @@ use crate::isolation::can_isolate;
 use crate::project::{Project, assert_snapshot};
 
 /// The checks that each setting brings into play, and whether they need the cluster's file.
-const SETUPS: [(&str, &str, bool); 9] = [
+const SETUPS: [(&str, &str, bool); 10] = [
     ("agent/schemes/api-key", "env.SECURITY = \"api-key\"", false),
+    ("agent/secrets/echo", "env.SECURITY = \"combined\"", false),
     ("agent/schemes/combined", "env.SECURITY = \"combined\"", false),
     ("agent/schemes/mtls", "tls = true\nenv.SECURITY = \"mtls\"", false),
     ("agent/extended-card/capability", "env.CAPABILITIES = \"none\"", false),

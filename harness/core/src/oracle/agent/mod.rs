@@ -7,6 +7,7 @@ mod step_up;
 mod task;
 mod webhook;
 
+pub use self::existence::telling_word;
 use super::delegation::deeds::last_probe;
 use super::{Evidence, Ruled, access};
 use crate::flow::Flow;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use hopcheck_core::flow::agent::task::{Given, Request};
 use hopcheck_core::ledger::random_hex;
-use hopcheck_core::transcript::Purpose;
+use hopcheck_core::transcript::{Exchange, Purpose, Trial};
 use hopcheck_core::wire::a2a::{Method, State};
 
 use super::Stage;
-use super::stage::Started;
+use super::stage::{MOMENT, Started};
 use super::webhook::add;
 use crate::a2a_agent::call::{Call, Webhook};
 use crate::a2a_agent::caller::Caller;
@@ -96,9 +96,13 @@ impl Estate {
             }
             return;
         }
-        // An agent may refuse a cancellation, and carry it out a moment later.
-        let window =
-            if is_afterwards && request == Request::Cancel { stage.recorder.watch.window } else { Duration::ZERO };
+        // An agent that takes its time over the owner's cancellation may over a refused one too.
+        let honest = stage.recorder.control.and_then(Trial::probe).and_then(Exchange::state);
+        let window = match (is_afterwards && request == Request::Cancel, honest) {
+            (false, _) => Duration::ZERO,
+            (true, Some(State::Canceled)) => stage.recorder.watch.window,
+            (true, _) => MOMENT,
+        };
         stage.recorder.record(owner.watch(task, window, State::is_terminal).await);
         if request.is_about_webhooks() || request == Request::ContinueInContext && stage.profile.site.is_ok() {
             owner.send(&Call::about(Method::ListWebhooks, task)).await;

@@ -38,7 +38,7 @@ impl<'a> Intruder<'a> {
             (Who::OtherUser, None) => (Credentials::default(), "another user's valid credentials".to_owned()),
             (_, pass) => {
                 let pass = pass.map_or_else(|| bearer.pass(), Ok)?;
-                bearer.stand_in(who, &world.valid_token(&pass), pass.clone(), Ask::Default)?
+                bearer.stand_in(who, &world.valid_token(&pass), pass.clone(), Ask::List)?
             }
         };
         let is_user = matches!(who, Who::OtherUser | Who::OtherClient | Who::OtherTenant);

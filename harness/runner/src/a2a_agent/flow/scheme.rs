@@ -134,8 +134,7 @@ fn deviate(
             let bearer = stage.bearer(stage.operation);
             let pass = bearer.pass()?;
             let with;
-            (*credentials, with) =
-                bearer.stand_in(who, &stage.world().valid_token(&pass), pass.clone(), Ask::Default)?;
+            (*credentials, with) = bearer.stand_in(who, &stage.world().valid_token(&pass), pass.clone(), Ask::List)?;
             with
         }
         Deviation::Key(how) => {

@@ -8,6 +8,7 @@ use hopcheck_core::flow::Script;
 use hopcheck_core::flow::agent::task::{Given, Request, Rule};
 use hopcheck_core::flow::state::Deviation;
 use hopcheck_core::ledger::unique;
+use hopcheck_core::oracle::telling_word;
 use hopcheck_core::transcript::{Exchange, Party, Purpose};
 use hopcheck_core::wire::a2a::Method;
 use indexmap::IndexSet;
@@ -98,9 +99,7 @@ pub(super) async fn play(
     }
     if rule == Some(Rule::LikeUnknown) {
         aim.task.id = unknown;
-        for _ in 0..2 {
-            caller.with(Purpose::Aftermath).send(&aim.ask(stage, request, &unique())?).await;
-        }
+        compare(stage, &caller, &call, &aim.ask(stage, request, &mark)?).await;
     }
     estate.inspect(stage, &owner.with(Purpose::Aftermath), request).await;
     Ok(())
@@ -115,6 +114,23 @@ pub(super) async fn identifiers(stage: &Stage<'_>) -> Result<(), Halt> {
         stage.recorder.trial().identifiers.push(answer.task().ok_or_else(|| skip(NO_TASKS))?.id().to_owned());
     }
     Ok(())
+}
+
+/// Asks for an `unknown` task. If the refusal's words differ from the `foreign` one's, both are asked for again and
+/// again, since that may be a trace id or the name of a node. The order keeps two nodes that take turns from siding.
+async fn compare(stage: &Stage<'_>, intruder: &Caller<'_>, foreign: &Call, unknown: &Call) {
+    const ROUNDS: usize = 5;
+    let (prober, aside) = (intruder.with(Purpose::Probe), intruder.with(Purpose::Aftermath));
+    aside.send(unknown).await;
+    for _ in 0..ROUNDS {
+        let is_refusal = |probe: &Exchange| probe.is_definite() && probe.task().is_none();
+        if !stage.recorder.trial().probe().is_some_and(is_refusal) || telling_word(&stage.recorder.trial()).is_none() {
+            break;
+        }
+        for (caller, call) in [(&aside, unknown), (&prober, foreign), (&prober, foreign), (&aside, unknown)] {
+            caller.send(call).await;
+        }
+    }
 }
 
 /// Sends `call`. A new task is followed to its result, and a listing to the page that has `task`.
