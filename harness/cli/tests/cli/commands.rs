@@ -112,7 +112,7 @@ fn list() {
     let ids: Vec<&str> =
         list["scenarios"].as_array().unwrap().iter().map(|entry| entry["scenario"].as_str().unwrap()).collect();
     assert!(ids.contains(&"tokens/audience-arrays/array-of-one") && !ids.contains(&AUDIENCE));
-    assert_eq!(list["scenarios"][0]["roles"], json!(["mcp-server"]));
+    assert_eq!(list["scenarios"][0]["roles"], json!(["mcp-server", "a2a-agent"]));
     project.hopcheck(&["list"]).exits(0).says(AUDIENCE);
 }
 

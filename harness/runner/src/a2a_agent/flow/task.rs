@@ -37,7 +37,9 @@ pub(super) async fn play(
         request != Request::Refer || variant.endpoint.shape() != Shape::OlderProto,
         "this binding of 0.3 has no references",
     )?;
-    let pass = stage.bearer(None).pass().ok().map(|pass| stage.world().newcomer(pass));
+    // A newcomer's listing is short. For any other request, their token's signature would cost more than it does.
+    let is_listing = request.method() == Method::List;
+    let pass = stage.bearer(None).pass().ok().map(|pass| if is_listing { stage.world().newcomer(pass) } else { pass });
     let owner = stage.caller(Party::User, stage.bearer(None).presenting(pass.clone()));
     let intruder = match deviation {
         Some(Deviation::Caller(who)) => Some(Intruder::cast(stage, who, pass, given).await?),
