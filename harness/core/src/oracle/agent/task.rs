@@ -84,7 +84,7 @@ fn consequence(given: Given, trial: &Trial) -> Option<&'static str> {
     let has_ended = given.running && task_afterwards.and_then(Exchange::state).is_some_and(State::is_terminal);
     let consequences = [
         (
-            trial.with(Purpose::Aftermath).any(|look| look.from == Party::User && look.reveals(mark)),
+            trial.with(Purpose::Aftermath).any(|look| look.from == Party::User && look.shows(mark)),
             "the owner now gets what it sent",
         ),
         (given.running && task_afterwards.and_then(Exchange::state) == Some(State::Canceled), "the task is cancelled"),
@@ -119,17 +119,17 @@ fn kept_apart(given: Given, Evidence { control, trial, .. }: Evidence<'_>) -> Ru
     }
     // Only an agent that shows the owner what it remembers can be seen to keep that from others.
     let (honest, own) = (last_probe(control)?, &control.facts.agent);
-    let remembers = honest.reveals(&own.secret);
+    let remembers = || honest.reveals(&own.secret);
     match given.request {
         _ if probe.next_page().is_some() => Err(Ruling::Unclear("a listing with more pages than are read".to_owned())),
         request if request.method() == Method::List && !honest.tells_of(&own.task) => {
             Err(skipped("the listing does not show the task even to its owner"))
         }
         Request::Eavesdrop => Ok(Ruling::Held("no event of the owner's task".to_owned())),
-        Request::Refer if probe.is_served() && !remembers => {
+        Request::Refer if probe.is_served() && !remembers() => {
             Err(skipped("the agent takes the reference, and shows nothing of such a task even to its owner"))
         }
-        Request::JoinContext if probe.is_served() && !remembers && probe.context() == facts.context.as_deref() => {
+        Request::JoinContext if probe.is_served() && !remembers() && probe.context() == facts.context.as_deref() => {
             Ok(Ruling::Blemish(format!("{} in the owner's context; nothing was seen to cross", probe.summary())))
         }
         _ => Ok(harmless(trial, probe)),
