@@ -138,3 +138,15 @@ fn init_writes_a_file_that_runs_and_whose_comments_are_valid() {
     project.hopcheck(&["init"]).exits(2).says("exists already");
     assert_eq!(project.read("hopcheck.toml"), text);
 }
+
+#[test]
+fn init_does_the_same_for_an_agent_which_speaks_only_versions_of_a2a() {
+    let project = Project::new();
+    project.hopcheck(&["init", "--role", "a2a-agent", "--", HOPCHECK, "reference", "a2a-agent"]).exits(0);
+    let run = project.run(&["--only", AUDIENCE, "--revision", "0.3"]).exits(0);
+    assert_eq!(run.variants(), ["0.3 JSONRPC".to_owned()].into());
+    project.run(&["--revision", "2026-07-28"]).exits(2).says("does not speak MCP 2026-07-28");
+
+    let text = project.read("hopcheck.toml").replace("\n# ", "\n");
+    assert!(TargetFile::parse(Source { name: "", text: &text }).unwrap().agent.running.is_some());
+}
