@@ -18,6 +18,9 @@ const TOKENS: &str = "access/no-token,tokens/audience,tokens/unsigned";
 /// How an agent answers `call`, which has the valid token or not.
 type Manner = fn(call: &Value, is_valid: bool) -> ResponseTemplate;
 
+/// What an agent serves for a sound card.
+type Edit = fn(card: Value) -> String;
+
 fn card(origin: &str) -> Value {
     json!({
         "name": "Peer", "description": "Answers.", "version": "1", "capabilities": {},
@@ -47,7 +50,7 @@ fn sound(_: &Value, is_valid: bool) -> ResponseTemplate {
 }
 
 /// Runs `only` against an agent that serves what `edit` makes of its card.
-async fn run_with(manner: Manner, edit: fn(Value) -> String, settings: &str, only: &str) -> Run {
+async fn run_with(manner: Manner, edit: Edit, settings: &str, only: &str) -> Run {
     let (server, valid) = (MockServer::builder().start().await, OnceLock::new());
     let served = ResponseTemplate::new(200).set_body_raw(edit(card(&server.uri())), "application/json");
     Mock::given(path("/.well-known/agent-card.json")).respond_with(served).mount(&server).await;
@@ -128,7 +131,7 @@ async fn each_legal_way_of_refusing_passes_and_an_internal_error_warns() {
 
 #[tokio::test]
 async fn a_card_that_cannot_be_read_fails_by_name_and_does_not_stop_the_run() {
-    let edits: [(fn(Value) -> String, &str); 4] = [
+    let edits: [(Edit, &str); 4] = [
         (|_| "<html>".to_owned(), "not JSON"),
         (|card| card.to_string().replace("httpAuthSecurityScheme", "other"), "securitySchemes.bearer"),
         (|card| card.to_string().replace("\"1\"", &format!("{}{}", "[".repeat(500), "]".repeat(500))), "`version"),
