@@ -40,7 +40,7 @@ def needs_target_file(folder: Path) -> bool:
 
 
 def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = None, status: int = 0) -> None:
-    """Run `command` in `folder`, with `env` added to our environment and its output on ours. It must exit with `status`."""
+    """Run `command` in `folder`, with `env` added to our environment and its output on ours, and demand `status`."""
     program = Path(command[0]).name
     try:
         actual = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, check=False).returncode
