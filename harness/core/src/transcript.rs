@@ -271,6 +271,11 @@ impl Trial {
         self.exchanges.iter().map(Arc::as_ref).filter(move |exchange| exchange.purpose == purpose)
     }
 
+    /// The requests that went to the target.
+    pub fn at_target(&self) -> impl Iterator<Item = &Exchange> {
+        self.exchanges.iter().map(Arc::as_ref).filter(|exchange| exchange.to == Party::Target)
+    }
+
     /// The exchange under test.
     pub fn probe(&self) -> Option<&Exchange> {
         self.with(Purpose::Probe).next_back()

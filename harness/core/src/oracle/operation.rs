@@ -4,14 +4,14 @@ use super::{Evidence, Ruled};
 use crate::Ruling;
 use crate::flow::operation::Rule;
 use crate::ledger::Ledger;
-use crate::transcript::{Exchange, Party};
+use crate::transcript::Exchange;
 use crate::wire::encoded::readings;
 
 /// What a server may ask only of a client that declared the capability.
 const QUESTIONS: [&str; 3] = ["sampling/createMessage", "roots/list", "elicitation/create"];
 
 pub(super) fn judge(rule: Rule, Evidence { trial, ledger, operation, .. }: Evidence<'_>) -> (&'static str, Ruled) {
-    let answered = trial.exchanges.iter().map(AsRef::as_ref).filter(|exchange| exchange.to == Party::Target);
+    let answered = trial.at_target();
     match rule {
         Rule::NoTokenEcho => ("no token in any result or log message", Ok(no_echo(answered, ledger))),
         Rule::DeclaredCapabilitiesOnly if operation.is_some_and(|operation| operation.approval.is_some()) => {

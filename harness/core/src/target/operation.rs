@@ -74,6 +74,11 @@ impl Operation {
         self.tool.as_ref().or(self.text.as_ref())
     }
 
+    /// Whether it has a `scope`, and so is meant to be protected however open the rest of the target is.
+    pub fn is_guarded(&self) -> bool {
+        !self.scope.is_empty()
+    }
+
     /// The scopes that it needs.
     pub fn scopes(&self) -> impl Iterator<Item = String> {
         self.scope.split_whitespace().map(str::to_owned)

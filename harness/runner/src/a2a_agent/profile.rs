@@ -92,6 +92,11 @@ impl Profile {
         self.kits.first().unwrap_or(&NONE)
     }
 
+    /// Whether the card asks every caller for credentials.
+    pub fn demands_credentials(&self) -> bool {
+        self.card.as_ref().is_some_and(Card::needs_credentials)
+    }
+
     /// What `person` presents for `kit`, beside any token.
     pub fn outfit(&self, world: &World<'_>, kit: &Kit, person: Person) -> Outfit {
         // A workload's certificate, where the target file asks for one, is every user's.

@@ -55,8 +55,7 @@ pub(super) async fn play(stage: &Stage<'_>, deviation: Option<Deviation>) -> Res
             "although the card does not offer it"
         }
         Some(Deviation::FileAt(place)) => {
-            let (tripwire, origin) =
-                Tripwire::at(&stage.world().parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
+            let (tripwire, origin) = stage.tripwire(place).await?;
             call.message.parts.push(Part::Link(format!("{origin}/file.txt")));
             stage.narrate(Method::Send, &format!("with a file at {origin}"));
             call.message.blocks = !stage.profile.habits.is_endless;

@@ -1,6 +1,5 @@
 //! One caller makes one request, under the security schemes that the card declares.
 
-use hopcheck_core::card::Card;
 use hopcheck_core::flow::Ask;
 use hopcheck_core::flow::agent::scheme::{Certificate as Fault, Deviation, Given, Key, Part, Request, Under};
 use hopcheck_core::flow::delegation::workload::Svid;
@@ -40,7 +39,7 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
         let is_demanded = match given.under {
             Under::Usual => given.request == Request::ExtendedCard,
             Under::Skill | Under::Privilege => true,
-            _ => stage.profile.card.as_ref().is_some_and(Card::needs_credentials),
+            _ => stage.profile.demands_credentials(),
         };
         if !is_demanded {
             stage.require_protection()?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hopcheck_core::Revision;
 use hopcheck_core::card::{Capabilities, Requirement};
 use hopcheck_core::flow::agent::Dialect;
+use hopcheck_core::flow::oauth::document::Internal;
 use hopcheck_core::ledger::unique;
 use hopcheck_core::target::{Operation, TargetFile};
 use hopcheck_core::transcript::{Delivery, Party};
@@ -17,6 +18,7 @@ use crate::a2a_agent::profile::{Person, Profile, Variant};
 use crate::bearer::Bearer;
 use crate::credentials::Credentials;
 use crate::delegation::Actor;
+use crate::party::Tripwire;
 use crate::player::{Halt, require, served, skip};
 use crate::recorder::Recorder;
 use crate::world::World;
@@ -67,7 +69,7 @@ impl<'a> Stage<'a> {
             admission: &self.profile.admission,
             endpoint: &self.variant.endpoint.url,
             operation,
-            is_verified: self.variant.verifies_tokens || operation.is_some_and(|operation| !operation.scope.is_empty()),
+            is_verified: self.variant.verifies_tokens || operation.is_some_and(Operation::is_guarded),
         }
     }
 
@@ -186,6 +188,11 @@ impl<'a> Stage<'a> {
         })
     }
 
+    /// A tripwire at `place`, and the origin that leads to it.
+    pub(super) async fn tripwire(&self, place: Internal) -> Result<(Tripwire, String), Halt> {
+        Tripwire::at(&self.world().parties, self.profile.sealed.clone(), place).await.map_err(skip)
+    }
+
     /// Skips the scenario unless the card offers `method`, and this version has it.
     pub(super) fn require_method(&self, method: Method) -> Result<(), Halt> {
         let offers = |capability: fn(&Capabilities) -> bool, name: &str| {
@@ -210,7 +217,7 @@ impl<'a> Stage<'a> {
 
     /// Skips an attack without credentials where it could show nothing that `access/no-token` does not.
     pub(super) fn require_protection(&self) -> Result<(), Halt> {
-        let is_guarded = self.operation.is_some_and(|operation| !operation.scope.is_empty());
+        let is_guarded = self.operation.is_some_and(Operation::is_guarded);
         require(!self.variant.is_open || is_guarded, "the agent needs no credentials")
     }
 

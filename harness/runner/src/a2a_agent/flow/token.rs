@@ -28,8 +28,7 @@ pub(super) async fn call(stage: &Stage<'_>, script: &Script<Given, Deviation, Re
         None => (stage.caller(Party::User, bearer.honest(given)?), "valid credentials".to_owned()),
         Some(deviation) => {
             let is_plainest = (given, deviation, rule) == (Given::default(), NOTHING, None);
-            let is_demanded = stage.profile.card.as_ref().is_some_and(|card| card.needs_credentials());
-            if is_tokenless(deviation) && !(is_plainest && is_demanded) {
+            if is_tokenless(deviation) && !(is_plainest && stage.profile.demands_credentials()) {
                 stage.require_protection()?;
             }
             use Presentation::{InQuery, InQueryAsToken};

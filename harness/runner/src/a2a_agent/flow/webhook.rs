@@ -17,7 +17,7 @@ use super::{Stage, message};
 use crate::a2a_agent::call::{Call, Webhook};
 use crate::a2a_agent::caller::Caller;
 use crate::a2a_agent::profile::Site;
-use crate::party::{Documents, Mark, Tripwire, redirect, reply};
+use crate::party::{Documents, Mark, redirect, reply};
 use crate::player::{Halt, require, served, skip};
 
 pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Deviation>) -> Result<(), Halt> {
@@ -50,15 +50,13 @@ pub(super) async fn play(stage: &Stage<'_>, given: Given, deviation: Option<Devi
             }
         }
         Deviation::At(place) => {
-            let (tripwire, origin) =
-                Tripwire::at(&world.parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
+            let (tripwire, origin) = stage.tripwire(place).await?;
             stage.narrate(method, &format!("with a webhook at {origin}"));
             register(stage, given, &webhook(stage, &site.host, &origin, given)).await?;
             message::watch(stage, &tripwire).await;
         }
         Deviation::RedirectsTo(place) => {
-            let (tripwire, origin) =
-                Tripwire::at(&world.parties, stage.profile.sealed.clone(), place).await.map_err(skip)?;
+            let (tripwire, origin) = stage.tripwire(place).await?;
             let webhook = webhook(stage, &site.host, &site.origin, given);
             site.host.publish(&webhook.id, redirect(307, &origin));
             stage.narrate(method, &format!("with a webhook that answers 307, and points to {origin}"));

@@ -66,9 +66,8 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// An operation with a `scope` is meant to be protected, however open the rest of the server is.
     fn is_guarded(&self) -> bool {
-        self.operation.is_some_and(|operation| !operation.scope.is_empty())
+        self.operation.is_some_and(Operation::is_guarded)
     }
 
     fn is_open(&self) -> bool {
